@@ -1,0 +1,1 @@
+"""Compare AMBER with other binners on communities with known truth."""

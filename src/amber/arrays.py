@@ -1,0 +1,63 @@
+"""Array types, and the few array idioms that several stages share."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating[Any]]
+Bools = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
+Numbers = NDArray[Any]
+
+UNBINNED = -1
+
+
+def offsets_of(sizes: Ints) -> Ints:
+    """Where each of several consecutive runs starts, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+
+
+def groups(labels: Ints) -> list[Ints]:
+    """The indices that carry each label from 0 to the highest."""
+    order = np.argsort(labels, kind="stable")
+    bounds = np.searchsorted(labels[order], np.arange(labels.max(initial=UNBINNED) + 2))
+    return [order[start:stop] for start, stop in zip(bounds, bounds[1:], strict=False)]
+
+
+def labels_of(members: list[Ints], count: int) -> Ints:
+    """The inverse of `groups`."""
+    labels = np.full(count, UNBINNED, np.int32)
+    for label, indices in enumerate(members):
+        labels[indices] = label
+    return labels
+
+
+def sum_by(labels: Ints, values: Numbers, count: int) -> Floats:
+    """Rows of `values` added up by label, leaving out the unbinned."""
+    from scipy.sparse import csr_array
+
+    rows = np.flatnonzero(labels >= 0)
+    # The narrowest exact type, since the product converts all of `values` to it.
+    ones = np.ones(len(rows), np.float32 if values.dtype.itemsize <= 2 else np.float64)
+    membership = csr_array((ones, (labels[rows], rows)), shape=(count, len(labels)))
+    flat = values.reshape(len(values), int(np.prod(values.shape[1:])))
+    return (membership @ flat).astype(np.float64).reshape(count, *values.shape[1:])
+
+
+def ratio(numerator: Numbers, denominator: Numbers, empty: float = np.nan) -> Floats:
+    """Division that gives `empty` where there is nothing to divide by."""
+    out = np.full(np.broadcast_shapes(np.shape(numerator), np.shape(denominator)), empty, np.float64)
+    return np.divide(numerator, denominator, out=out, where=denominator > 0)
+
+
+def batches(sizes: Ints, budget: int) -> Iterator[slice]:
+    """Consecutive slices whose sizes add up to about `budget` each."""
+    ends = np.cumsum(sizes, dtype=np.int64)
+    start = 0
+    while start < len(sizes):
+        stop = max(start + 1, int(np.searchsorted(ends, ends[start] - sizes[start] + budget, "right")))
+        yield slice(start, stop)
+        start = stop

@@ -1,0 +1,1 @@
+"""Marker-guided Leiden clustering of the consensus graph."""

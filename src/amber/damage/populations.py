@@ -1,0 +1,88 @@
+"""Ancient and modern molecules, told apart by their lengths and their damaged ends.
+
+Only ancient molecules are damaged, so a length class's rate of damaged ends, over the rate of purely
+ancient molecules, is its ancient share. That rate is read from the shortest molecules or, where modern
+ones are as short, from molecules whose other end is damaged.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from amber.arrays import Floats, Numbers, ratio
+from amber.damage.curve import background
+from amber.reads import layout as at
+
+SHORTEST_SHARE = 0.1  # of the damaged molecules, whose length classes stand for pure ancient DNA
+MIN_HIT_RATE = 0.003
+# Uneven damage and GC make both ends of a purely ancient molecule agree a little more than chance.
+BOTH_ENDS_MARGIN = 1.15
+SHARE_ITERATIONS = 30
+
+
+class Populations(NamedTuple):
+    ancient: Floats  # molecules per length class
+    modern: Floats
+    hit_rate: Floats  # of an ancient molecule's end, above the background; 0 if there is no damage
+    chance_rate: Floats  # hits that any end gets
+    background: Floats  # the same per site
+
+    @property
+    def ancient_share(self) -> Floats:
+        return ratio(self.ancient.sum(-1), (self.ancient + self.modern).sum(-1))
+
+
+def fit_populations(classes: Numbers, pairings: Numbers) -> Populations:
+    halves, ends, hits, both_ends, both_hit = np.moveaxis(classes.astype(np.float64), -1, 0)
+    near = pairings[..., : at.HIT_POSITIONS, :].sum(-2, dtype=np.float64)
+    sites = near[..., [at.C_C, at.C_T]].sum((-2, -1)) + near[..., at.THREE_PRIME, [at.G_G, at.G_A]].sum(-1)
+    floor = background(pairings)
+    chance = floor * ratio(sites, ends.sum(-1), empty=0)
+    excess = hits - chance[..., None] * ends
+    overall = ratio(excess.sum(-1), ends.sum(-1), empty=0)
+    damaged = (overall > MIN_HIT_RATE) & (excess.sum(-1) > 4 * np.sqrt(hits.sum(-1) + 1))
+
+    before = np.cumsum(excess.clip(0), -1) - excess.clip(0)
+    shortest = before < np.maximum(SHORTEST_SHARE * excess.sum(-1, keepdims=True), 200)
+    short_ends = (ends * shortest).sum(-1)
+    rate = ratio((excess * shortest).sum(-1), short_ends, empty=0)
+    error = ratio(np.sqrt((hits * shortest).sum(-1)), short_ends, empty=0)
+    rate = np.where(rate - 2 * error > overall, rate, overall)
+
+    damaged_ends = (ratio(excess, ends, empty=0) * both_ends).sum(-1)
+    twice = both_hit.sum(-1) - chance * (2 * damaged_ends + chance * both_ends.sum(-1))
+    least = ratio(twice - 3 * np.sqrt(both_hit.sum(-1)), damaged_ends, empty=0)
+    rate = np.where(least > BOTH_ENDS_MARGIN * rate, ratio(twice, damaged_ends, empty=0), rate)
+
+    rate = np.where(damaged, rate, 0).clip(max=0.95 - chance)
+    share = ratio(excess, ends * rate[..., None], empty=0)
+    # A class within sampling error of all or nothing gets no second population.
+    noise = 2 * ratio(np.sqrt(ends * rate[..., None]), ends * rate[..., None], empty=0)
+    share = np.where(damaged[..., None] & ((share > 1 - noise) | (ends == 0)), 1, share.clip(0, 1))
+    return Populations(share * halves / 2, (1 - share) * halves / 2, rate, chance, floor)
+
+
+def ancient_posteriors(classes: Numbers, library: Populations) -> tuple[Floats, Floats]:
+    """Each contig's molecules by (hit or not, length class), and their probability of being ancient.
+
+    The library gives both populations' profiles, and EM each contig's share. NaN without any damage.
+    """
+    total = classes[..., at.HALVES].astype(np.float32) / 2
+    hit = np.minimum(classes[..., at.HITS] - classes[..., at.BOTH_HIT], total)
+    molecules = np.stack([total - hit, hit], axis=1)
+    if not library.hit_rate:
+        return molecules, np.full(molecules.shape, np.nan)
+    ends = ratio(classes[..., at.ENDS].sum(0), total.sum(0), empty=2)
+
+    def profile(lengths: Floats, hit_rate: Floats) -> Floats:
+        unhit = (1 - hit_rate.clip(1e-4)) ** ends
+        return (np.stack([unhit, 1 - unhit]) * (lengths + 0.01) / (lengths + 0.01).sum()).astype(np.float32)
+
+    ancient = profile(library.ancient, library.hit_rate + library.chance_rate)
+    modern = profile(library.modern, library.chance_rate)
+    share = np.full((len(classes), 1, 1), library.ancient_share, np.float32)
+    for _ in range(SHARE_ITERATIONS):
+        posterior = share * ancient / (share * ancient + (1 - share) * modern + 1e-30)
+        weighted = np.einsum("chl,chl->c", molecules, posterior) + np.float32(library.ancient_share)
+        share = (weighted / (total.sum(1) + 1))[:, None, None]
+    return molecules, posterior

@@ -1,0 +1,1 @@
+"""What the encoder and the graph know of each long contig."""

@@ -1,0 +1,86 @@
+"""Each library's damage values per contig, and the summary that weighs the encoder's negatives."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from amber.arrays import Floats, Ints, batches, ratio
+from amber.damage.curve import Substitutions, background, deamination, fit_curve
+from amber.damage.library import LibraryDamage
+from amber.damage.populations import ancient_posteriors
+from amber.parallel import gather
+from amber.reads import layout as at
+from amber.reads.evidence import ReadEvidence
+from amber.settings import Settings
+
+ANCIENT_ABOVE, MODERN_BELOW = 0.6, 0.4
+HALF_CONFIDENT_READS = 60
+
+
+class DamageFeatures(NamedTuple):
+    columns: list[str]
+    values: Floats
+    summary: Floats  # per contig: confidence, terminal damage, ancient share, the share's variance
+
+
+def column_names(positions: int) -> list[str]:
+    terminal = [f"{kind}_{position + 1}" for kind in ("ct_5p", "ga_3p") for position in range(positions)]
+    fragments = ["fragment_mean", "fragment_sd", "log_depth_ancient", "log_depth_modern"]
+    return [*terminal, "lambda5", "lambda3", *fragments, "tc_5p", "ct_3p", "other_5p", "other_3p"]
+
+
+def damage_features(libraries: list[ReadEvidence], rows: Ints, settings: Settings, threads: int = 1) -> DamageFeatures:
+    values, sums = [], np.zeros((len(rows), 6))
+    for library in libraries:
+        library_values, library_sums = _of_library(library, rows, settings, threads)
+        values.append(library_values)
+        sums += library_sums
+    changed, sites, ancient, judged, weight, squared_weight = sums.T
+    effective_reads = ratio(weight**2, squared_weight, empty=0)
+    share = ratio(ancient, judged, empty=0)
+    summary = [
+        effective_reads / (effective_reads + HALF_CONFIDENT_READS),
+        ratio(changed, sites, empty=0),
+        share,
+        share * (1 - share) / (effective_reads + 1),
+    ]
+    names = column_names(settings.damage_positions)
+    if len(libraries) > 1:
+        names = [f"{name}_lib{number + 1}" for number in range(len(libraries)) for name in names]
+    return DamageFeatures(names, np.hstack(values), np.column_stack(summary).astype(np.float32))
+
+
+def _of_library(library: ReadEvidence, rows: Ints, settings: Settings, threads: int) -> tuple[Floats, Floats]:
+    whole, positions = LibraryDamage.of(library, settings), settings.damage_positions
+    depth, (mean_length, length_sd) = library.depth, library.fragment_lengths()
+    values = np.empty((len(rows), len(column_names(positions))), np.float32)
+    sums = np.empty((len(rows), 6))
+
+    def fill(batch: slice) -> None:
+        contigs = rows[batch]
+        pairings = library.pairings[contigs]
+        damage = deamination(pairings, whole.single_stranded)
+        molecules, posterior = ancient_posteriors(library.classes[contigs], whole.populations)
+        bases = molecules * np.append(at.CLASS_LENGTHS, np.median(at.CLASS_LENGTHS))
+        depth_per_base = ratio(depth[contigs], bases.sum((1, 2)), empty=0) if whole.populations.hit_rate else np.nan
+        near = pairings[:, :, :positions].sum(axis=2, dtype=np.float64)
+        other = near[..., at.OTHER] + near[..., at.G_A] * (1, 0) + near[..., at.T_C] * (0, 1)
+        values[batch] = np.column_stack([
+            *deamination(pairings[:, :, :positions], single_stranded=False).rate.swapaxes(0, 1),
+            fit_curve(damage, background(pairings)).decay,
+            mean_length[contigs],
+            length_sd[contigs],
+            np.log1p(depth_per_base * (bases * (posterior > ANCIENT_ABOVE)).sum((1, 2))),
+            np.log1p(depth_per_base * (bases * (posterior < MODERN_BELOW)).sum((1, 2))),
+            Substitutions.of(near[:, at.FIVE_PRIME], at.T_T, at.T_C).rate,
+            Substitutions.of(near[:, at.THREE_PRIME], at.C_C, at.C_T).rate,
+            ratio(other, near.sum(axis=2)),
+        ])  # fmt: skip
+        # A read weighs by how surely it belongs to either population.
+        weight = np.abs(2 * posterior - 1)
+        terms = (posterior, np.isfinite(posterior), weight, weight**2)
+        terminal = (table[:, :, 0].sum(axis=1) for table in damage)
+        sums[batch] = np.column_stack([*terminal, *(np.nansum(molecules * term, (1, 2)) for term in terms)])
+
+    gather(fill, batches(np.ones(len(rows), np.int64), 2048), threads)
+    return values, sums

@@ -1,0 +1,19 @@
+"""The features stage."""
+
+import numpy as np
+
+from amber.contigs import Contigs
+from amber.features.composition import chaos_game
+from amber.features.damage import damage_features
+from amber.features.inputs import encoder_inputs
+from amber.features.table import Features
+from amber.reads.evidence import ReadEvidence
+from amber.settings import Settings
+
+
+def extract_features(contigs: Contigs, libraries: list[ReadEvidence], settings: Settings, threads: int = 1) -> Features:
+    anchors = np.flatnonzero(contigs.lengths >= settings.anchor_length)
+    inputs = encoder_inputs(contigs, libraries, anchors, settings, threads)
+    damage = damage_features(libraries, anchors, settings, threads)
+    chaos = chaos_game(contigs.take(anchors), threads).astype(np.float32)
+    return Features(contigs.digest, anchors, *inputs, *damage, chaos)

@@ -1,0 +1,125 @@
+"""The encoder's input, for whole contigs and for the views that it trains on."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from amber.arrays import Floats, Ints, Numbers, batches, ratio
+from amber.contigs import Contigs
+from amber.features.composition import TETRAMERS, tetramer_frequencies
+from amber.parallel import gather
+from amber.reads import layout as at
+from amber.reads.evidence import ReadEvidence, first_cells
+from amber.settings import Settings
+
+DEPTH_LEVELS = (1 / 3, 2 / 3, 1)
+NOISE_LEVELS = (0.02, 0.1)  # in standard deviations of each input
+VIEWS = len(DEPTH_LEVELS) * len(NOISE_LEVELS)
+PIECE_WINDOWS = (4, 16)
+BASES_PER_EXAMPLE = 5000
+MAX_EXAMPLES_PER_CONTIG = 20
+MAX_EXAMPLES = 100_000
+# A few read inputs stand against 136 tetramers, and short training would not find them unaided.
+READ_INPUT_WEIGHT = 3.0
+PRIOR_MOLECULES, PRIOR_HITS = 5, 3
+
+
+class Stretches(NamedTuple):
+    contig: Ints
+    start: Ints  # a multiple of the window
+    length: Ints
+    kept: Floats  # share of the reads
+
+
+class EncoderInputs(NamedTuple):
+    contigs: Floats  # contig, input
+    views: Floats  # example, view, input
+    owner: Ints  # each example's row in `contigs`
+
+
+def encoder_inputs(
+    contigs: Contigs, libraries: list[ReadEvidence], rows: Ints, settings: Settings, threads: int = 1
+) -> EncoderInputs:
+    rng = np.random.default_rng(settings.encoder_seed)
+    lengths = contigs.lengths[rows]
+    whole = _describe(contigs, libraries, Stretches(rows, 0 * rows, lengths, np.ones(len(rows))), settings, rng, threads)
+    owner, start, length = _draw_pieces(lengths, rng) if settings.views == "pieces" else _repeat_whole(lengths)
+    kept = np.tile(np.repeat(DEPTH_LEVELS, len(NOISE_LEVELS)), len(owner))
+    stretches = Stretches(np.repeat(rows[owner], VIEWS), start.ravel(), length.ravel(), kept)
+    views = _describe(contigs, libraries, stretches, settings, rng, threads).reshape(len(owner), VIEWS, whole.shape[1])
+    if len(rows):
+        centre, spread = whole.mean(axis=0), whole.std(axis=0)
+        # An input that is the same for all contigs must not blow up the views' sampling noise.
+        spread = np.maximum(spread, views[:1000].std(axis=1).mean(axis=0) / 2).clip(1e-4)
+        spread[len(TETRAMERS) :] /= max(1, READ_INPUT_WEIGHT / len(libraries) ** 0.25)
+        for table in (whole, views):
+            table -= centre
+            table /= spread
+        for view in range(VIEWS):
+            views[:, view] += NOISE_LEVELS[view % 2] * rng.standard_normal(views[:, view].shape, np.float32)
+    return EncoderInputs(whole, views.astype(np.float16), owner)
+
+
+def _repeat_whole(lengths: Ints) -> tuple[Ints, Ints, Ints]:
+    length = np.repeat(lengths[:, None], VIEWS, axis=1)
+    return np.arange(len(lengths)), 0 * length, length
+
+
+def _draw_pieces(lengths: Ints, rng: np.random.Generator) -> tuple[Ints, Ints, Ints]:
+    """Views alternate between a contig's halves, so that most pairs share their genome but no base."""
+    examples = np.round(lengths / BASES_PER_EXAMPLE).clip(1, MAX_EXAMPLES_PER_CONTIG).astype(np.int64)
+    owner = np.repeat(np.arange(len(lengths)), examples)
+    owner = np.sort(rng.permutation(owner)[:MAX_EXAMPLES])
+    half = lengths[owner, None] // (2 * at.WINDOW)
+    size = np.minimum(rng.integers(*PIECE_WINDOWS, (len(owner), VIEWS), endpoint=True), half)
+    first = rng.integers(0, half - size, endpoint=True) + half * (np.arange(VIEWS) % 2)
+    return owner, first * at.WINDOW, size * at.WINDOW
+
+
+def _sum_cells(cells: Numbers, lengths: Ints, width: int, stretches: Stretches) -> tuple[Floats, Ints]:
+    """Each stretch's sum over a table with one row per `width` bases, and its number of rows."""
+    first = first_cells(lengths, width)[stretches.contig] + stretches.start // width
+    count = (stretches.length + width - 1) // width
+    running = np.cumsum(cells, axis=0, dtype=np.float64)
+    return running[first + count - 1] - running[first] + cells[first], count
+
+
+def _describe(
+    contigs: Contigs,
+    libraries: list[ReadEvidence],
+    stretches: Stretches,
+    settings: Settings,
+    rng: np.random.Generator,
+    threads: int,
+) -> Floats:
+    columns = []
+    molecules_in_all, length_shift, hits_in_all, expected_hits = np.zeros((4, len(stretches.contig)))
+    for library in libraries:
+        total, probes = _sum_cells(library.probes, library.lengths, at.PROBE, stretches)
+        halves, log_length, ends, hits = _sum_cells(library.windows, library.lengths, at.WINDOW, stretches)[0].T
+        molecules = np.ceil(halves / 2)
+        sampled = rng.binomial(molecules.astype(np.int64), stretches.kept)
+        scale = ratio(sampled, molecules * stretches.kept, empty=1)
+        columns.append(np.log(scale * total / probes + 0.5 / len(libraries)))
+        if settings.views == "whole":
+            columns.append(np.log1p(scale * np.sqrt(library.depth_variance[stretches.contig])))
+        overall = library.windows.sum(axis=0)
+        usual_length = ratio(overall[at.WINDOW_LOG_LENGTH], overall[at.WINDOW_HALVES], empty=0)
+        molecules_in_all += halves / 2
+        length_shift += (log_length - usual_length * halves) / 2 / at.LOG_SCALE
+        hits_in_all += hits
+        expected_hits += ends * ratio(overall[at.WINDOW_HITS], overall[at.WINDOW_ENDS], empty=0)
+    if settings.decay_inputs:
+        columns.append(length_shift / (molecules_in_all + PRIOR_MOLECULES))
+        columns.append(np.sqrt((hits_in_all + PRIOR_HITS) / (expected_hits + PRIOR_HITS)))
+
+    table = np.empty((len(stretches.contig), len(TETRAMERS) + len(columns)), np.float32)
+    table[:, len(TETRAMERS) :] = np.column_stack(columns)
+    starts = contigs.starts[stretches.contig] + stretches.start
+
+    def fill(batch: slice) -> None:
+        frequencies = tetramer_frequencies(contigs.text, starts[batch], stretches.length[batch])
+        table[batch, : len(TETRAMERS)] = np.sqrt(frequencies)
+
+    gather(fill, batches(stretches.length, 4_000_000), threads)
+    return table

@@ -1,0 +1,1 @@
+"""Single-copy marker genes, and the completeness and contamination that they imply."""

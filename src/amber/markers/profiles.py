@@ -1,0 +1,75 @@
+"""CheckM's profiles and collocated sets, and the rule for a hit."""
+
+from __future__ import annotations
+
+import io
+import json
+import lzma
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Self
+
+from pyhmmer.easel import AA, Alphabet, DigitalSequence, DigitalSequenceBlock
+from pyhmmer.plan7 import HMM, Background, HMMFile, OptimizedProfile, Pipeline
+
+from amber.errors import AmberError
+
+AMINO = Alphabet.amino()
+MIN_COVERAGE = 0.3
+DATA = files("amber.markers") / "data"
+
+
+@dataclass(frozen=True)
+class Profile:
+    accession: str
+    hmm: HMM[AA]
+    optimised: OptimizedProfile[AA]
+    cutoff: float  # bits, for the sequence
+    domain_cutoff: float
+
+    def matches(self, proteins: Sequence[DigitalSequence[AA]]) -> Iterator[int]:
+        """The names, which must be numbers, of the proteins that carry this marker."""
+        pipeline = Pipeline(AMINO, T=self.cutoff, domT=self.domain_cutoff)
+        # A search changes its profile, and other threads are using this one.
+        for hit in pipeline.search_hmm(self.optimised.copy(), DigitalSequenceBlock(AMINO, proteins)).reported:
+            spans = (domain.alignment.hmm_to - domain.alignment.hmm_from + 1 for domain in hit.domains.reported)
+            if max(spans, default=0) >= MIN_COVERAGE * self.hmm.M:
+                yield int(hit.name)
+
+
+@dataclass(frozen=True)
+class MarkerProfiles:
+    profiles: list[Profile]
+    sets: dict[str, list[list[int]]]  # per domain, collocated sets of indices into `profiles`
+
+    @classmethod
+    def load(cls, path: Path | None = None) -> Self:
+        """The packaged profiles, or CheckM's markers out of an HMMER file."""
+        named: dict[str, list[list[str]]] = json.loads((DATA / "sets.json").read_bytes())
+        wanted = {marker for groups in named.values() for group in groups for marker in group}
+        try:
+            with HMMFile(path or io.BytesIO(lzma.decompress((DATA / "profiles.h3m.xz").read_bytes()))) as file:
+                found = {name: hmm for hmm in file if (name := _accession(hmm)) in wanted}
+        except (OSError, ValueError, EOFError) as error:
+            raise AmberError(f"{path}: not a readable HMMER file ({error})") from error
+        if not found:
+            raise AmberError(f"{path}: holds none of CheckM's marker profiles")
+        index = {name: number for number, name in enumerate(sorted(found))}
+        profiles = []
+        for name in index:
+            hmm = found[name]
+            cutoffs = hmm.cutoffs.noise if name.startswith("TIGR") else hmm.cutoffs.gathering
+            if cutoffs is None:
+                raise AmberError(f"{path}: {name} has no score cutoff")
+            profiles.append(Profile(name, hmm, hmm.to_profile(Background(AMINO)).to_optimized(), *cutoffs))
+        sets = {
+            domain: [kept for group in groups if (kept := [index[name] for name in group if name in index])]
+            for domain, groups in named.items()
+        }
+        return cls(profiles, sets)
+
+
+def _accession(hmm: HMM[AA]) -> str:
+    return (hmm.accession or hmm.name).partition(".")[0]

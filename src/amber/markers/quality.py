@@ -1,0 +1,101 @@
+"""Marker hits, and what they say of a set of contigs."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from amber.arrays import Bools, Floats, Ints, labels_of
+from amber.storage import Stage
+
+
+class Quality(NamedTuple):
+    """One value per bin. Completeness and contamination are percentages."""
+
+    completeness: Floats
+    contamination: Floats
+    excess: Ints  # marker copies beyond the first
+    domain: Ints  # index into `Markers.sets`
+
+    def meets(self, completeness: float, contamination: float) -> Bools:
+        return (self.completeness >= completeness) & (self.contamination < contamination)
+
+    @property
+    def high(self) -> Bools:
+        return self.meets(90, 5)
+
+    @property
+    def nearly_high(self) -> Bools:
+        return self.meets(72, 5)
+
+    @property
+    def medium(self) -> Bools:
+        return self.meets(50, 10)
+
+
+@dataclass(frozen=True, eq=False)
+class Markers(Stage):
+    contigs: int
+    names: list[str]
+    sets: dict[str, list[list[int]]]  # per domain, the collocated sets
+    hit_contig: Ints
+    hit_marker: Ints
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Each marker's share of each domain's completeness, in percent."""
+        weights = np.zeros((len(self.sets), len(self.names)))
+        for domain, sets in enumerate(self.sets.values()):
+            for collocated in sets:
+                weights[domain, collocated] = 100 / len(collocated) / len(sets)
+        return weights
+
+    @cached_property
+    def presence(self) -> csr_array:
+        """1 where a contig carries a marker."""
+        hits = np.ones(len(self.hit_contig), np.int32), (self.hit_contig, self.hit_marker)
+        return csr_array(hits, shape=(self.contigs, len(self.names))).sign()
+
+    @property
+    def genomes(self) -> float:
+        """About how many genomes the contigs hold, and at least 1."""
+        copies = np.bincount(self.hit_marker, minlength=len(self.names))
+        universal = (self.weights > 0).all(axis=0)
+        return max(1.0, float(np.median(copies[universal]))) if universal.any() else 1.0
+
+    def of(self, contigs: Ints) -> "Markers":
+        """The hits of some contigs, renumbered in that order."""
+        number = np.full(self.contigs, -1)
+        number[contigs] = np.arange(len(contigs))
+        kept = number[self.hit_contig] >= 0
+        hit_contig, hit_marker = number[self.hit_contig[kept]], self.hit_marker[kept]
+        return replace(self, contigs=len(contigs), hit_contig=hit_contig, hit_marker=hit_marker)
+
+    def shared(self, first: Ints, second: Ints) -> Ints:
+        """The number of markers that each pair of contigs has in common."""
+        return self.presence[first].multiply(self.presence[second]).sum(axis=1)
+
+    def copies(self, labels: Ints) -> Ints:
+        """Copies of each marker in each bin."""
+        copies = np.zeros((labels.max(initial=-1) + 1, len(self.names)), np.int64)
+        bins = labels[self.hit_contig]
+        np.add.at(copies, (bins[bins >= 0], self.hit_marker[bins >= 0]), 1)
+        return copies
+
+    def copies_in(self, members: list[Ints]) -> Ints:
+        """Copies of each marker in each of some disjoint sets of contigs."""
+        copies = self.copies(labels_of(members, self.contigs))
+        return np.pad(copies, ((0, len(members) - len(copies)), (0, 0)))
+
+    def assess(self, copies: Ints) -> Quality:
+        # Rounded, so that nine sets of ten are 90% and no less.
+        completeness = ((copies > 0) @ self.weights.T).round(6)
+        domain = completeness.argmax(axis=1)
+        weights, extra = self.weights[domain], (copies - 1).clip(0)
+        excess = (extra * (weights > 0)).sum(axis=1)
+        return Quality(completeness.max(axis=1), (extra * weights).sum(axis=1).round(6), excess, domain)
+
+    def quality(self, labels: Ints) -> Quality:
+        return self.assess(self.copies(labels))

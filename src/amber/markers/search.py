@@ -1,0 +1,103 @@
+"""The two ways of finding markers in contigs."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from pyhmmer.easel import DigitalSequence, TextSequence, VectorU8
+
+from amber.arrays import Ints, batches, groups
+from amber.contigs import Contigs
+from amber.genes.codons import ANY_RESIDUE
+from amber.genes.frames import open_frames
+from amber.markers import seeds
+from amber.markers.profiles import AMINO, MIN_COVERAGE, MarkerProfiles, Profile
+from amber.markers.quality import Markers
+from amber.parallel import stream
+from amber.progress import progress
+from amber.settings import Settings
+
+BATCH_BASES = 2_000_000
+# Genes this close are neighbours, and hits to one marker on neighbours are one split gene.
+NEIGHBOUR_GAP = 300
+# Shares of the raw score that a hit needs. A chain below the first is dropped, one above the second
+# is a hit, and HMMER decides between them.
+HOPELESS, CERTAIN = 0.5, 1.15
+FLANK = 40  # residues around the profile's expected span that HMMER sees
+
+# A hit is a row of: contig, marker, first base, last base.
+Search = Callable[[Contigs], Ints]
+
+
+def find_markers(contigs: Contigs, settings: Settings, threads: int = 1, hmm: Path | None = None) -> Markers:
+    library = MarkerProfiles.load(hmm)
+    search: Search = partial(_search_genes, library.profiles)
+    if settings.marker_search == "fast":
+        search = partial(_search_frames, library.profiles, seeds.index_profiles(library.profiles))
+
+    with progress("Finding markers", contigs.lengths.sum()) as advance:
+
+        def search_batch(batch: slice) -> Ints:
+            hits = search(contigs.take(np.arange(batch.start, batch.stop)))
+            advance(contigs.lengths[batch].sum())
+            return hits + np.array([batch.start, 0, 0, 0])
+
+        found = [np.empty((0, 4), np.int64), *stream(search_batch, batches(contigs.lengths, BATCH_BASES), threads)]
+    contig, marker = join_split_genes(np.concatenate(found))[:, :2].T
+    names = [profile.accession for profile in library.profiles]
+    return Markers(contigs.digest, len(contigs), names, library.sets, contig, marker)
+
+
+def join_split_genes(hits: Ints) -> Ints:
+    hits = hits[np.lexsort(hits.T[::-1])]
+    continues = np.zeros(len(hits), bool)
+    continues[1:] = (hits[1:, :2] == hits[:-1, :2]).all(axis=1) & (hits[1:, 2] - hits[:-1, 3] <= NEIGHBOUR_GAP)
+    return hits[~continues]
+
+
+def _search_genes(profiles: list[Profile], contigs: Contigs) -> Ints:
+    import pyrodigal
+
+    # Metagenome mode picks a model, and with it genetic code 4 or 11, for each contig.
+    finder = pyrodigal.GeneFinder(meta=True)
+    genes = [(contig, gene) for contig in range(len(contigs)) for gene in finder.find_genes(contigs.sequence(contig))]
+    proteins = [
+        TextSequence(name=str(number), sequence=gene.translate(include_stop=False)).digitize(AMINO)
+        for number, (_, gene) in enumerate(genes)
+    ]
+    hits = [
+        (genes[number][0], marker, genes[number][1].begin, genes[number][1].end)
+        for marker, profile in enumerate(profiles)
+        for number in profile.matches(proteins)
+    ]
+    return np.array(hits, np.int64).reshape(-1, 4)
+
+
+def _search_frames(profiles: list[Profile], index: seeds.SeedIndex, contigs: Contigs) -> Ints:
+    frames = open_frames(contigs)
+    states = np.array([profile.hmm.M for profile in profiles])
+    # HMMER charges a local alignment for its choice of entry, exit and place in the protein.
+    needed = np.array([max(p.cutoff, p.domain_cutoff) for p in profiles]) + 2 * np.log2(states) + 8
+    chains, scores = seeds.best_chains(frames.residues, frames.offsets, index, HOPELESS * needed)
+    frame, marker, first, last, first_state, last_state = chains.T
+    is_hit = (scores >= CERTAIN * needed[marker]) & (last_state - first_state + 1 >= MIN_COVERAGE * states[marker])
+
+    frame_start, frame_stop = frames.offsets[frame], frames.offsets[frame + 1]
+    states_before = first_state - np.searchsorted(index.profile_of_state[1:], marker) - 1
+    states_after = states[marker] - states_before - (last_state - first_state + 1)
+    start = np.maximum(first - states_before - FLANK, frame_start)
+    stop = np.minimum(last + states_after + FLANK, frame_stop)
+    residues = np.where(frames.residues == ANY_RESIDUE, AMINO.symbols.index("X"), frames.residues).astype(np.uint8)
+    for profile, doubtful in zip(profiles, groups(np.where(is_hit, -1, marker)), strict=False):
+        proteins = [
+            DigitalSequence(AMINO, name=str(chain), sequence=VectorU8(residues[start[chain] : stop[chain]]))
+            for chain in doubtful
+        ]
+        if proteins:
+            is_hit[list(profile.matches(proteins))] = True
+
+    contig = frames.contig[frame]
+    span = frames.start[frame] + 3 * (np.stack([start, stop]) - frame_start)
+    span = np.where(frames.reverse[frame], contigs.lengths[contig] - span[::-1], span)
+    return np.column_stack([contig, marker, *span])[is_hit]

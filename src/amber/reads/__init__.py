@@ -1,0 +1,1 @@
+"""Alignment files, and the evidence that one pass over them yields."""

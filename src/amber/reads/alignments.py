@@ -1,0 +1,147 @@
+"""A BAM, CRAM or SAM file, matched to the contigs and read as batches of BAM records."""
+
+import hashlib
+import os
+import struct
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Self
+
+import numpy as np
+import pysam
+
+from amber.arrays import Bytes, Ints
+from amber.contigs import Contigs
+from amber.errors import AmberError
+from amber.progress import log, progress
+from amber.reads import bgzf
+from amber.reads.records import CORRUPT, find_records
+
+ABSENT = -1
+# In a process of its own, so that htslib streams into a pipe and never holds this one's GIL.
+CONVERT = """
+import sys, pysam
+try:
+    pysam.samtools.view("-u", "--no-PG", *sys.argv[1:], catch_stdout=False)
+except pysam.SamtoolsError:
+    sys.exit(1)
+"""
+
+
+@dataclass(frozen=True, eq=False)
+class Alignments:
+    path: Path
+    contigs: Contigs
+    format: str
+    references: dict[str, int]  # name to length, in the file's order
+    contig_of_reference: Ints
+
+    @classmethod
+    def open(cls, path: Path, contigs: Contigs) -> Self:
+        """Check the file's header and end against the contigs, without reading its records."""
+        if not path.is_file():
+            raise AmberError(f"{path}: no such file")
+        pysam.set_verbosity(0)
+        try:
+            with pysam.AlignmentFile(str(path), check_sq=False) as file:
+                kind, lengths = file.format, list(file.lengths)
+                names = [name.split()[0] for name in file.references]
+                lines = file.header.to_dict().get("SQ", []) if file.is_cram else []
+        except (ValueError, OSError, NotImplementedError) as error:
+            raise AmberError(f"{path}: truncated, or not BAM, CRAM or SAM ({error})") from error
+        if not names:
+            raise AmberError(f"{path}: no contig in its header; it must be aligned, with @SQ lines")
+        references = dict(zip(names, lengths, strict=True))
+        if len(references) < len(names):
+            raise AmberError(f"{path}: its header names a contig twice")
+        index = {name: number for number, name in enumerate(contigs.names)}
+        matched = np.array([index.get(name, ABSENT) for name in names], np.int64)
+        shared = matched != ABSENT
+        if len(contigs) and not shared.any():
+            raise AmberError(f"{path}: no contig in common with the FASTA (its first is {names[0]})")
+        for wrong in np.flatnonzero(shared)[np.array(lengths)[shared] != contigs.lengths[matched[shared]]]:
+            ours = contigs.lengths[matched[wrong]]
+            raise AmberError(f"{path}: {names[wrong]} has {lengths[wrong]} bp, but {ours} in the FASTA")
+        for name, line in zip(names, lines, strict=False):
+            if name in index and "M5" in line and line["M5"].lower() != _md5(contigs.sequence(index[name])):
+                raise AmberError(f"{path}: this CRAM was written against another sequence of {name}")
+        if not len(names) == shared.sum() == len(contigs):
+            counts = len(names), len(contigs), shared.sum()
+            log.info("%s has %d contigs, and %d are to be binned; %d are in both", path.name, *counts)
+        return cls(path, contigs, kind, references, matched)
+
+    def batches(self, threads: int) -> Iterator[tuple[Bytes, Ints]]:
+        """Buffers of records, each with the offsets at which its records start."""
+        try:
+            with self._as_bam() as handle, progress("Reading alignments", self.path.stat().st_size) as advance:
+                chunks = bgzf.inflate(handle, threads, advance if self.format == "BAM" else lambda _: None)
+                rest = b""
+                for chunk in _after_header(chunks):
+                    data = np.frombuffer(rest + chunk, np.uint8)
+                    starts, end = find_records(data, len(self.references))
+                    if end == CORRUPT:
+                        raise ValueError("a record is malformed")
+                    yield data, starts
+                    rest = data[end:].tobytes()
+                if rest:
+                    raise ValueError("it ends inside a record")
+        except ValueError as error:
+            raise AmberError(f"{self.path}: truncated or corrupt ({error})") from error
+
+    @contextmanager
+    def _as_bam(self) -> Iterator[IO[bytes]]:
+        if self.format == "BAM":
+            with open(self.path, "rb") as handle:
+                yield handle
+            return
+        with tempfile.TemporaryDirectory(prefix="amber-") as folder:
+            options = self._cram_options(Path(folder)) if self.format == "CRAM" else []
+            command = [sys.executable, "-P", "-c", CONVERT, *options, str(self.path.absolute())]
+            # Without REF_PATH, htslib may look for a missing reference on the network.
+            environment = os.environ | {"REF_PATH": folder, "REF_CACHE": folder}
+            with subprocess.Popen(
+                command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment
+            ) as process:
+                assert process.stdout is not None
+                yield process.stdout
+            if process.returncode:
+                raise ValueError(f"htslib cannot decode this {self.format}")
+
+    def _cram_options(self, folder: Path) -> list[str]:
+        """Decode against the contigs. Reads on any other reference are not counted, so Ns stand in."""
+        with open(folder / "reference.fa", "wb") as fasta:
+            for (name, length), contig in zip(self.references.items(), self.contig_of_reference, strict=True):
+                sequence = b"N" * length if contig == ABSENT else self.contigs.sequence(contig)
+                fasta.write(b">%s\n%s\n" % (name.encode(), sequence))
+        return ["-T", fasta.name, "--input-fmt-option", "ignore_md5=1", "--input-fmt-option", "decode_md=0"]
+
+
+def _md5(sequence: bytes) -> str:
+    return hashlib.md5(sequence.upper(), usedforsecurity=False).hexdigest()
+
+
+def _after_header(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Drop the BAM header, which pysam has read already."""
+    head = bytearray()
+
+    def reach(end: int) -> None:
+        while len(head) < end:
+            if (chunk := next(chunks, None)) is None:
+                raise ValueError("it ends inside the header")
+            head.extend(chunk)
+
+    def number(at: int) -> int:
+        reach(at + 4)
+        return struct.unpack_from("<I", head, at)[0]
+
+    at = 12 + number(4)
+    for _ in range(number(at - 4)):
+        at += 8 + number(at)
+    reach(at)
+    yield bytes(head[at:])
+    yield from chunks

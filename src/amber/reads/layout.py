@@ -1,0 +1,39 @@
+"""The axes of the tables that `tally` fills. Bases and ends are those of the sequenced molecule."""
+
+import numpy as np
+
+from amber.contigs import A, C, G, T
+
+FIVE_PRIME, THREE_PRIME = 0, 1
+POSITIONS = 10
+
+# Reference base, then read base.
+C_C, C_T, G_G, G_A, T_T, T_C, A_A, OTHER = range(8)
+PAIRINGS = 8
+PAIRING = np.full((4, 4), OTHER, np.uint8)
+PAIRING[[C, C, G, G, T, T, A], [C, T, G, A, T, C, A]] = [C_C, C_T, G_G, G_A, T_T, T_C, A_A]
+
+# A hit is an end with a possible deamination this close to it: C>T, or G>A at the 3′ end.
+HIT_POSITIONS = 3
+
+# Per length class. A mate is half a molecule, so molecules are counted in halves.
+HALVES, ENDS, HITS, BOTH_ENDS, BOTH_HIT = range(5)
+CLASS_COUNTS = 5
+LONGEST_FRAGMENT = 2000
+_CLASS_EDGES = np.array([34, 40, 47, 55, 64, 75, 88, 103, 121, 143, 170, 205, 255, 335, 470])
+CLASS_LENGTHS = np.sqrt((np.r_[29, _CLASS_EDGES] - 0.5) * (np.r_[_CLASS_EDGES, 700] - 0.5))
+UNSIZED = len(CLASS_LENGTHS)  # the class of mates that are not properly paired
+LENGTH_CLASS = np.searchsorted(_CLASS_EDGES, np.arange(LONGEST_FRAGMENT + 1), "right").astype(np.uint8)
+LENGTH_CLASS[0] = UNSIZED
+
+# Per contig. Lengths are summed over halves.
+BASES, LENGTH_SUM, LENGTH_SQUARES = range(3)
+
+# Per window. Logarithms are in fixed point, since integer sums do not depend on their order.
+WINDOW = 250
+WINDOW_HALVES, WINDOW_LOG_LENGTH, WINDOW_ENDS, WINDOW_HITS = range(4)
+LOG_SCALE = 32
+LOG_LENGTH = np.round(LOG_SCALE * np.log(np.arange(LONGEST_FRAGMENT + 1).clip(1))).astype(np.uint8)
+
+# Depth along a contig is read at every PROBE-th base.
+PROBE = 50

@@ -1,0 +1,171 @@
+"""The compiled pass that turns BAM records into counts."""
+
+from typing import NamedTuple
+
+from amber.arrays import Bools, Bytes, Ints
+from amber.compiled import inlined, kernel
+from amber.contigs import BASE_CODE, UNKNOWN
+from amber.reads import layout as at
+from amber.reads import records as bam
+from amber.reads.records import cigar_start, int32, operation, read_base, uint16
+
+# A short soft clip is a damaged end that a local aligner dropped. A long one is foreign sequence.
+LONGEST_OWN_CLIP = 10
+LEFT, RIGHT = 0, 1
+
+
+class Reference(NamedTuple):
+    text: Bytes
+    starts: Ints
+    lengths: Ints
+    contig_of_reference: Ints
+    first_window: Ints
+    first_probe: Ints
+
+
+class Counts(NamedTuple):
+    pairings: Ints
+    classes: Ints
+    totals: Ints
+    windows: Ints
+    probes: Ints
+
+
+@inlined
+def _extent(data: Bytes, cigar: int, operations: int) -> tuple[int, int, int]:
+    """Bases that the CIGAR takes from the reference, takes from the read, and has hard-clipped."""
+    on_reference = on_read = clipped = 0
+    for index in range(operations):
+        kind, size = operation(data, cigar, index)
+        on_reference += size * (bam.ON_REFERENCE >> kind & 1)
+        on_read += size * (bam.ON_READ >> kind & 1)
+        clipped += size * (kind == bam.HARD_CLIP)
+    return on_reference, on_read, clipped
+
+
+@inlined
+def _insert_size(data: Bytes, record: int, flag: int) -> int:
+    """The length of the molecule if the mates face each other on one contig, else 0."""
+    size = int32(data, record + bam.TEMPLATE_LENGTH)
+    reverse = flag & bam.REVERSE != 0
+    ahead = int32(data, record + bam.MATE_POSITION) - int32(data, record + bam.POSITION)
+    facing = (
+        flag & bam.MATE_UNMAPPED == 0
+        and reverse != (flag & bam.MATE_REVERSE != 0)
+        and int32(data, record + bam.MATE_REFERENCE) == int32(data, record + bam.REFERENCE)
+        and (ahead if reverse else -ahead) <= LONGEST_OWN_CLIP
+    )
+    return abs(size) if facing and abs(size) <= at.LONGEST_FRAGMENT else 0
+
+
+@kernel
+def tally(
+    data: Bytes,
+    records: Ints,
+    reference: Reference,
+    counts: Counts,
+    is_cut_off: Bools,
+    min_mapq: int,
+    stripe: int,
+    stripes: int,
+) -> None:
+    """Count the records of every `stripes`-th contig, so that threads never share a counter."""
+    text, starts, lengths, contig_of_reference, first_window, first_probe = reference
+    pairings, classes, totals, windows, probes = counts
+    last_number = contig = -1
+    for record in records:
+        number = int32(data, record + bam.REFERENCE)
+        if number != last_number:
+            last_number = number
+            contig = contig_of_reference[number] if number >= 0 and number % stripes == stripe else -1
+        if contig < 0:
+            continue
+        flag, left = uint16(data, record + bam.FLAG), int32(data, record + bam.POSITION)
+        contig_length = lengths[contig]
+        if flag & bam.NOT_COUNTED or data[record + bam.MAPQ] < min_mapq or not 0 <= left < contig_length:
+            continue
+        cigar, operations = cigar_start(data, record), uint16(data, record + bam.CIGAR_SIZE)
+        span, read_length, hard_clipped = _extent(data, cigar, operations)
+        if span == 0:
+            continue
+        paired, reverse = flag & bam.PAIRED != 0, flag & bam.REVERSE != 0
+        length = _insert_size(data, record, flag) if paired else read_length + hard_clipped
+        length = min(length, at.LONGEST_FRAGMENT)
+
+        # Depth. The forward mate stops where the reverse one starts, so an overlap counts once.
+        limit = contig_length
+        if paired and length and not reverse:
+            limit = min(limit, int32(data, record + bam.MATE_POSITION))
+        site = left
+        for index in range(operations):
+            kind, size = operation(data, cigar, index)
+            if bam.ALIGNED >> kind & 1 and site < limit:
+                stop = min(site + size, limit)
+                totals[contig, at.BASES] += stop - site
+                for probe in range((site + at.PROBE - 1) // at.PROBE, (stop + at.PROBE - 1) // at.PROBE):
+                    probes[first_probe[contig] + probe] += 1
+            site += size * (bam.ON_REFERENCE >> kind & 1)
+
+        # Ends. A read starts at a true end, and stops at one only if it ran through the whole molecule.
+        flipped = reverse != (paired and flag & bam.SECOND_READ != 0)
+        whole = not paired and not is_cut_off[length]
+        has_bases = int32(data, record + bam.READ_LENGTH) == read_length
+        sequence, origin = cigar + 4 * operations, starts[contig]
+        complement = 3 if flipped else 0
+        ends = hits = 0
+        for side in range(2 if has_bases else 0):
+            if not whole and (side == RIGHT) != reverse:
+                continue
+            end, step = side ^ flipped, 1 - 2 * side
+            site, base = (left, 0) if side == LEFT else (left + span - 1, read_length - 1)
+            position, seen, hit = 0, False, False
+            for index in range(operations):
+                kind, size = operation(data, cigar, index if side == LEFT else operations - 1 - index)
+                if kind == bam.SOFT_CLIP:
+                    if size > LONGEST_OWN_CLIP:
+                        break
+                    if base == side * (read_length - 1):
+                        site -= step * size
+                    kind = bam.MATCH
+                for offset in range(min(size, at.POSITIONS - position) if bam.ALIGNED >> kind & 1 else 0):
+                    here = site + step * offset
+                    if not 0 <= here < contig_length:
+                        continue
+                    expected = int(BASE_CODE[text[origin + here]])
+                    found = read_base(data, sequence, base + step * offset)
+                    found = expected if found == bam.SAME_AS_REFERENCE else found
+                    if (expected | found) >= UNKNOWN:
+                        continue
+                    pairing = at.PAIRING[expected ^ complement, found ^ complement]
+                    pairings[contig, end, position + offset, pairing] += 1
+                    near = position + offset < at.HIT_POSITIONS
+                    seen |= near
+                    hit |= near & ((pairing == at.C_T) | ((pairing == at.G_A) & (end == at.THREE_PRIME)))
+                site += step * size * (bam.ON_REFERENCE >> kind & 1)
+                base += step * size * (bam.ON_READ >> kind & 1)
+                position += size * ((bam.ON_READ | 1 << bam.HARD_CLIP) >> kind & 1)
+                if position >= at.POSITIONS:
+                    break
+            ends += seen
+            hits += hit
+
+        halves, group = 1 if paired else 2, at.LENGTH_CLASS[length]
+        classes[contig, group, at.HALVES] += halves
+        classes[contig, group, at.ENDS] += ends
+        classes[contig, group, at.HITS] += hits
+        classes[contig, group, at.BOTH_ENDS] += ends == 2
+        classes[contig, group, at.BOTH_HIT] += hits == 2
+        totals[contig, at.LENGTH_SUM] += halves * length
+        totals[contig, at.LENGTH_SQUARES] += halves * length * length
+        window = first_window[contig] + min(left + span // 2, contig_length - 1) // at.WINDOW
+        windows[window, at.WINDOW_HALVES] += halves * (length > 0)
+        windows[window, at.WINDOW_LOG_LENGTH] += halves * int(at.LOG_LENGTH[length])
+        windows[window, at.WINDOW_ENDS] += ends
+        windows[window, at.WINDOW_HITS] += hits
+
+
+@kernel
+def count_single_read_lengths(data: Bytes, records: Ints, histogram: Ints) -> None:
+    for record in records:
+        if not uint16(data, record + bam.FLAG) & (bam.NOT_COUNTED | bam.PAIRED):
+            histogram[min(int32(data, record + bam.READ_LENGTH), at.LONGEST_FRAGMENT)] += 1

@@ -1,0 +1,1 @@
+"""Refinement: a statistical model of each bin, by which every contig is placed."""

@@ -1,0 +1,145 @@
+"""Every parameter, with its default, range and help. The command line follows from this class."""
+
+import json
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal, Self, get_args, get_origin
+
+from amber.errors import AmberError
+
+Preset = Literal["default", "published"]
+LibraryType = Literal["auto", "ds", "ss"]
+MAX_SEED = 2**31 - 1
+
+
+def _setting(default: Any, group: str, text: str, low: float | None = None, high: float | None = None) -> Any:
+    return field(default=default, metadata={"group": group, "help": text, "low": low, "high": high})
+
+
+@dataclass(frozen=True)
+class Settings:
+    min_length: int = _setting(500, "Contigs", "Shortest contig that may be binned.", 200)
+    anchor_length: int = _setting(
+        1500, "Contigs", "Shortest contig that is embedded and clustered; refinement places the rest.", 500
+    )
+
+    min_mapq: int = _setting(0, "Reads", "Lowest mapping quality that counts.", 0, 255)
+    library_type: LibraryType = _setting(
+        "auto", "Reads", "Double-stranded (ds), single-stranded (ss), or detected per library."
+    )
+    damage_positions: int = _setting(5, "Reads", "Terminal positions in the damage features.", 1, 10)
+
+    marker_search: Literal["fast", "full"] = _setting(
+        "fast", "Markers", "Search seeded reading frames (fast), or all of Prodigal's genes (full)."
+    )
+
+    views: Literal["pieces", "whole"] = _setting(
+        "pieces", "Encoder", "Train on pieces of contigs, or on whole contigs."
+    )
+    decay_inputs: bool = _setting(True, "Encoder", "Give the encoder fragment length and damage.")
+    epochs: int = _setting(0, "Encoder", "Passes over the data; 0 sets the steps by its size.", 0)
+    batch_size: int = _setting(128, "Encoder", "Contigs per step, with six views each.", 2, 8192)
+    lr: float = _setting(3e-3, "Encoder", "Learning rate.", 1e-6, 1)
+    temperature: float = _setting(0.1, "Encoder", "InfoNCE temperature.", 0.02, 10)
+    hidden_dim: int = _setting(256, "Encoder", "Width of the hidden layers.", 8, 16384)
+    hidden_layers: int = _setting(2, "Encoder", "Number of hidden layers.", 1, 16)
+    dropout: float = _setting(0.0, "Encoder", "Dropout rate.", 0, 0.9)
+    scg_infonce: bool = _setting(True, "Encoder", "Contigs that share a marker are hard negatives.")
+    scg_boost: float = _setting(2.0, "Encoder", "Weight of those negatives.", 1, 100)
+    damage_infonce: bool = _setting(True, "Encoder", "Weigh other negatives by their damage.")
+    encoder_restarts: int = _setting(2, "Encoder", "Encoders trained from different seeds.", 1, 100)
+    encoder_seed: int = _setting(42, "Encoder", "Seed of the views and the encoders.", 0, MAX_SEED)
+    device: Literal["auto", "cpu", "cuda"] = _setting(
+        "auto", "Encoder", "Where to train and find neighbours; auto takes a GPU if there is one."
+    )
+
+    damage_features: bool = _setting(False, "Graph", "Add the damage values to the embedding.")
+    chaos_features: bool = _setting(False, "Graph", "Add the chaos-game values to the embedding.")
+    k: int = _setting(20, "Graph", "Neighbours per contig.", 1, 1000)
+    bandwidth: float = _setting(0.2, "Graph", "An edge weighs exp(-distance / bandwidth).", 0.01, 10)
+    partgraph_ratio: float = _setting(100.0, "Graph", "Percentage of edges kept, shortest first.", 1, 100)
+
+    resolution: float = _setting(0.0, "Clustering", "Leiden resolution; 0 sweeps a range.", 0)
+    scale_resolution: bool = _setting(
+        True, "Clustering", "Scale the sweep to the number of genomes, in place of 0.5 to 5."
+    )
+    leiden_restarts: int = _setting(1, "Clustering", "Seeds per resolution.", 1, 1000)
+    marker_penalty: float = _setting(
+        3.0, "Clustering", "Edges are multiplied by exp(-penalty × shared markers).", 0, 100
+    )
+    pool_partitions: bool = _setting(
+        True, "Clustering", "Take the best bins of all partitions, in place of the best partition."
+    )
+    split: bool = _setting(True, "Clustering", "Cluster bins with duplicated markers again.")
+    rescue: bool = _setting(True, "Clustering", "Nearly complete bins take neighbours with missing markers.")
+    random_seed: int = _setting(1006, "Clustering", "Seed of clustering and refinement.", 0, MAX_SEED)
+
+    refine: bool = _setting(True, "Refinement", "Fit a model per bin, and place every contig by it.")
+    regroup: bool = _setting(True, "Refinement", "Split and merge bins, guided by markers.")
+    strains: bool = _setting(
+        True, "Refinement", "Let a mixed bin keep contigs of only its ancient or its modern strain."
+    )
+    background: bool = _setting(True, "Refinement", "Model the contigs that belong to no bin.")
+    min_confidence: float = _setting(0.5, "Refinement", "Lowest probability that bins a contig.", 0, 1)
+
+    min_bin_size: int = _setting(200_000, "Bins", "Smallest bin reported, in base pairs.", 0)
+    min_bin_n50: int = _setting(1000, "Bins", "Lowest N50 of a bin; below it lie scraps of rare genomes.", 0)
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            value, flag = getattr(self, setting.name), "--" + setting.name.replace("_", "-")
+            low, high = setting.metadata["low"], setting.metadata["high"]
+            if get_origin(setting.type) is Literal and value not in get_args(setting.type):
+                raise AmberError(f"{flag} is {value}; it must be one of {', '.join(get_args(setting.type))}")
+            if low is not None and not low <= value <= (high or 1e15):
+                allowed = f"from {low} to {high}" if high else f"at least {low}"
+                raise AmberError(f"{flag} is {value}; it must be {allowed}")
+
+    @classmethod
+    def of(cls, preset: Preset = "default", **changes: Any) -> Self:
+        """A preset's values, with some changed."""
+        return cls(**(PRESETS[preset] | changes))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            return cls(**json.loads(path.read_bytes()))
+        except (ValueError, TypeError) as error:
+            raise AmberError(f"{path}: not a settings file ({error})") from error
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), indent=2)
+
+
+PRESETS: dict[Preset, dict[str, Any]] = {
+    "default": {},
+    "published": {
+        "min_length": 1001,
+        "anchor_length": 1001,
+        "marker_search": "full",
+        "views": "whole",
+        "decay_inputs": False,
+        "epochs": 100,
+        "batch_size": 1024,
+        "lr": 1e-3,
+        "temperature": 0.1,
+        "hidden_dim": 2048,
+        "hidden_layers": 3,
+        "dropout": 0.2,
+        "scg_infonce": True,
+        "damage_infonce": True,
+        "encoder_restarts": 3,
+        "damage_features": True,
+        "chaos_features": True,
+        "k": 100,
+        "partgraph_ratio": 50.0,
+        "scale_resolution": False,
+        "leiden_restarts": 25,
+        "marker_penalty": 3.0,
+        "pool_partitions": False,
+        "split": True,
+        "rescue": True,
+        "refine": False,
+        "min_bin_n50": 0,
+    },
+}

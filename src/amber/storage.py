@@ -1,0 +1,79 @@
+"""Stage files: a NumPy .npz archive with one array per field, and a JSON `header`.
+
+The header holds the stage's kind, the format version and every field that is not an array.
+"""
+
+import json
+import os
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from amber.errors import AmberError
+
+FORMAT_VERSION = 1
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yields a path to write, which takes the place of `path` only once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _header(path: Path) -> dict[str, Any]:
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open("header.npy") as member:
+            return json.loads(np.lib.format.read_array(member).tobytes())
+    except (zipfile.BadZipFile, KeyError, ValueError) as error:
+        raise AmberError(f"{path}: not an AMBER stage file") from error
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """The result of a stage. `digest` identifies the contigs that it was made from."""
+
+    digest: str
+
+    @classmethod
+    def check_replaceable(cls, path: Path) -> None:
+        if path.exists() and _header(path).get("kind") != cls.__name__:
+            raise AmberError(f"{path}: holds another stage's result, which would be lost")
+
+    def save(self, path: Path) -> None:
+        self.check_replaceable(path)
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays: dict[str, Any] = {
+            name: value for name, value in values.items() if isinstance(value, np.ndarray)
+        }
+        plain = {name: value for name, value in values.items() if name not in arrays}
+        header = {"kind": type(self).__name__, "version": FORMAT_VERSION, "fields": plain}
+        with atomic(path) as partial, open(partial, "wb") as handle:
+            np.savez(handle, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
+
+    @classmethod
+    def load(cls, path: Path, digest: str | None = None) -> Self:
+        """Read a stage file, refusing it if it was not made from the contigs with this digest."""
+        header = _header(path)
+        if header["version"] > FORMAT_VERSION:
+            raise AmberError(f"{path}: written by a newer AMBER (format {header['version']}); upgrade")
+        if header["kind"] != cls.__name__:
+            raise AmberError(f"{path}: holds {header['kind']}, where {cls.__name__} is needed")
+        if digest not in (None, header["fields"]["digest"]):
+            raise AmberError(f"{path}: made from other contigs, or with another --min-length")
+        try:
+            with np.load(path) as archive:
+                arrays = {name: archive[name] for name in archive.files if name != "header"}
+        except (zipfile.BadZipFile, ValueError) as error:
+            raise AmberError(f"{path}: damaged stage file ({error})") from error
+        return cls(**header["fields"], **arrays)
