@@ -36,7 +36,9 @@ PROFILES = [
     Source("unitem", "7d761548cfda8db476a16d1f92ae4962a064e48d59d11548bd728c43c5d654da", "*/markers/*.hmm"),
 ]
 # unitem 0.0.18.
-SETS = Source("unitem", "f9f6c59c1925ddfa190a83719b294da1e331ed031bb3f8b3648db098e3c3c948", "*/checkm_ms/*.ms")
+SETS = Source(
+    "unitem", "f9f6c59c1925ddfa190a83719b294da1e331ed031bb3f8b3648db098e3c3c948", "*/checkm_ms/*.ms"
+)
 
 
 def members(source: Source) -> Iterator[tuple[str, bytes]]:

@@ -89,7 +89,9 @@ class Contigs:
 
     def take(self, indices: Ints) -> "Contigs":
         """Some of the contigs, sharing this buffer."""
-        return Contigs([self.headers[i] for i in indices], self.text, self.starts[indices], self.lengths[indices])
+        return Contigs(
+            [self.headers[i] for i in indices], self.text, self.starts[indices], self.lengths[indices]
+        )
 
     def at_least(self, length: int) -> "Contigs":
         return self.take(np.flatnonzero(self.lengths >= length))

@@ -7,7 +7,6 @@ from typing import Any, Literal, Self, get_args, get_origin
 
 from amber.errors import AmberError
 
-Preset = Literal["default", "published"]
 LibraryType = Literal["auto", "ds", "ss"]
 MAX_SEED = 2**31 - 1
 
@@ -81,6 +80,9 @@ class Settings:
     )
     background: bool = _setting(True, "Refinement", "Model the contigs that belong to no bin.")
     min_confidence: float = _setting(0.5, "Refinement", "Lowest probability that bins a contig.", 0, 1)
+    min_short_confidence: float = _setting(
+        0.7, "Refinement", "The same for contigs that are not embedded.", 0, 1
+    )
 
     min_bin_size: int = _setting(200_000, "Bins", "Smallest bin reported, in base pairs.", 0)
     min_bin_n50: int = _setting(1000, "Bins", "Lowest N50 of a bin; below it lie scraps of rare genomes.", 0)
@@ -89,21 +91,27 @@ class Settings:
         for setting in fields(self):
             value, flag = getattr(self, setting.name), "--" + setting.name.replace("_", "-")
             low, high = setting.metadata["low"], setting.metadata["high"]
-            if get_origin(setting.type) is Literal and value not in get_args(setting.type):
-                raise AmberError(f"{flag} is {value}; it must be one of {', '.join(get_args(setting.type))}")
+            if get_origin(setting.type) is Literal:
+                if value not in (choices := get_args(setting.type)):
+                    raise AmberError(f"{flag} is {value}; it must be one of {', '.join(choices)}")
+            elif type(value) is not setting.type and (type(value), setting.type) != (int, float):
+                raise AmberError(f"{flag} is {value!r}; it must be of type {type(setting.default).__name__}")
             if low is not None and not low <= value <= (high or 1e15):
                 allowed = f"from {low} to {high}" if high else f"at least {low}"
                 raise AmberError(f"{flag} is {value}; it must be {allowed}")
 
     @classmethod
-    def of(cls, preset: Preset = "default", **changes: Any) -> Self:
+    def of(cls, preset: str = "default", **changes: Any) -> Self:
         """A preset's values, with some changed."""
+        if preset not in PRESETS:
+            raise AmberError(f"--preset is {preset}; it must be one of {', '.join(PRESETS)}")
         return cls(**(PRESETS[preset] | changes))
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def load(cls, path: Path, **changes: Any) -> Self:
+        """From a JSON object of settings, which may name a "preset" for the rest."""
         try:
-            return cls(**json.loads(path.read_bytes()))
+            return cls.of(**json.loads(path.read_bytes()) | changes)
         except (ValueError, TypeError) as error:
             raise AmberError(f"{path}: not a settings file ({error})") from error
 
@@ -111,7 +119,7 @@ class Settings:
         return json.dumps(asdict(self), indent=2)
 
 
-PRESETS: dict[Preset, dict[str, Any]] = {
+PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "published": {
         "min_length": 1001,

@@ -29,7 +29,9 @@ MIN_CLUSTER = 50_000
 MIN_EDGE_VISITS_FOR_PROCESSES = 1_500_000
 
 
-def cluster(contigs: Contigs, graph: Graph, markers: Markers, settings: Settings, threads: int = 1) -> Binning:
+def cluster(
+    contigs: Contigs, graph: Graph, markers: Markers, settings: Settings, threads: int = 1
+) -> Binning:
     labels, confidence = np.full(len(contigs), UNBINNED, np.int32), np.zeros(len(contigs), np.float32)
     if len(graph.anchors):
         markers = markers.of(graph.anchors)
@@ -72,7 +74,9 @@ def sweep(network: Network, markers: Markers, settings: Settings, threads: int =
             partitions += [_without_small(partition, network.sizes, settings) for partition in found]
             advance(1)
     best = max(range(len(partitions)), key=lambda number: tiered_score(markers.quality(partitions[number])))
-    labels = pool(partitions, network.sizes, markers, settings) if settings.pool_partitions else partitions[best]
+    labels = (
+        pool(partitions, network.sizes, markers, settings) if settings.pool_partitions else partitions[best]
+    )
     return labels, float(resolutions[best // len(seeds)])
 
 
@@ -99,7 +103,9 @@ def pool(partitions: list[Ints], sizes: Ints, markers: Markers, settings: Settin
     return labels_of(chosen, len(sizes))
 
 
-def split_contaminated(labels: Ints, network: Network, markers: Markers, resolution: float, settings: Settings) -> Ints:
+def split_contaminated(
+    labels: Ints, network: Network, markers: Markers, resolution: float, settings: Settings
+) -> Ints:
     """Cluster each bin with duplicated markers on its own; keep the parts if they have fewer duplicates."""
     quality, members = markers.quality(labels), []
     for label, nodes in enumerate(groups(labels)):

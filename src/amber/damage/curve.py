@@ -9,7 +9,8 @@ from amber.reads.layout import C_C, C_T, FIVE_PRIME, G_A, G_G, POSITIONS, T_C, T
 from amber.settings import LibraryType
 
 DECAYS = np.geomspace(0.05, 5, 120)
-_SHAPES = np.exp(-np.outer(np.arange(POSITIONS), DECAYS))
+_SHAPES = np.exp(-np.outer(np.arange(POSITIONS), DECAYS)).astype(np.float32)
+Z_95 = 1.96
 
 
 class Substitutions(NamedTuple):
@@ -33,14 +34,20 @@ class Curve(NamedTuple):
     """One value per end."""
 
     amplitude: Floats  # at the terminal base, above the background
+    amplitude_low: Floats  # 95% interval
+    amplitude_high: Floats
     decay: Floats
+    decay_low: Floats
+    decay_high: Floats
     error: Floats  # standard error of the amplitude
 
 
 def deamination(pairings: Numbers, single_stranded: bool) -> Substitutions:
     """By end and position. Filling in a double-stranded molecule turns its 3′ C>T into G>A."""
     five = Substitutions.of(pairings[..., FIVE_PRIME, :, :], C_C, C_T)
-    three = Substitutions.of(pairings[..., THREE_PRIME, :, :], *((C_C, C_T) if single_stranded else (G_G, G_A)))
+    three = Substitutions.of(
+        pairings[..., THREE_PRIME, :, :], *((C_C, C_T) if single_stranded else (G_G, G_A))
+    )
     return Substitutions(*(np.stack(ends, axis=-2) for ends in zip(five, three, strict=True)))
 
 
@@ -65,12 +72,40 @@ def is_single_stranded(pairings: Numbers, library_type: LibraryType = "auto") ->
 
 
 def fit_curve(damage: Substitutions, floor: Floats) -> Curve:
-    """Least squares, weighted by sites. NaN without sites, and the decay also without damage."""
+    """Least squares, weighted by sites, with profile intervals.
+
+    NaN without sites, and the decay also without damage.
+    """
     excess = damage.changed - damage.sites * floor[..., None, None]
-    overlap, weight = (excess @ _SHAPES).clip(0), damage.sites @ _SHAPES**2
-    best = ratio(overlap**2, weight, empty=0).argmax(axis=-1)[..., None]
     overlap, weight, noise = (
-        np.take_along_axis(table, best, -1)[..., 0] for table in (overlap, weight, damage.changed @ _SHAPES**2)
+        table.astype(np.float32) @ _SHAPES**power
+        for table, power in ((excess, 1), (damage.sites, 2), (damage.changed, 2))
     )
-    amplitude = ratio(overlap, weight).clip(max=1)
-    return Curve(amplitude, np.where(amplitude > 0, DECAYS[best[..., 0]], np.nan), ratio(np.sqrt(noise + 1), weight))
+    weight += np.float32(1e-12)
+    amplitudes = overlap.clip(0) / weight
+    explained = amplitudes * overlap
+    best = explained.argmax(axis=-1)[..., None]
+
+    def at_best(table: Floats) -> Floats:
+        return np.take_along_axis(table, best, -1)
+
+    variance = (at_best(noise) + 1) / at_best(weight)  # of one site
+    slack = Z_95**2 * variance - (at_best(explained) - explained)
+    plausible, reach = slack >= 0, np.sqrt(slack.clip(0) / weight)
+    seen = damage.sites.sum(axis=-1) > 0
+    decays = seen & (at_best(amplitudes)[..., 0] > 0)
+    return Curve(
+        *(
+            np.where(seen, amplitude.clip(0, 1), np.nan)
+            for amplitude in (
+                at_best(amplitudes)[..., 0],
+                (amplitudes - reach).min(axis=-1, where=plausible, initial=1),
+                (amplitudes + reach).max(axis=-1, where=plausible, initial=0),
+            )
+        ),
+        *(
+            np.where(decays, DECAYS[index], np.nan)
+            for index in (best[..., 0], plausible.argmax(axis=-1), -1 - plausible[..., ::-1].argmax(axis=-1))
+        ),
+        error=np.where(seen, np.sqrt(variance / at_best(weight))[..., 0], np.nan),
+    )

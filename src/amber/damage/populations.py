@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amber.arrays import Floats, Numbers, ratio
+from amber.arrays import Bools, Floats, Numbers, ratio
 from amber.damage.curve import background
 from amber.reads import layout as at
 
@@ -17,7 +17,11 @@ SHORTEST_SHARE = 0.1  # of the damaged molecules, whose length classes stand for
 MIN_HIT_RATE = 0.003
 # Uneven damage and GC make both ends of a purely ancient molecule agree a little more than chance.
 BOTH_ENDS_MARGIN = 1.15
-SHARE_ITERATIONS = 30
+# With this many molecules and no damage, in a library that has some, a genome is modern there.
+ENOUGH_MOLECULES = 5000
+MIN_CHANCE_RATE = 0.001
+SMOOTHING = 0.003
+SHARE_ITERATIONS = 20
 
 
 class Populations(NamedTuple):
@@ -62,27 +66,45 @@ def fit_populations(classes: Numbers, pairings: Numbers) -> Populations:
     return Populations(share * halves / 2, (1 - share) * halves / 2, rate, chance, floor)
 
 
-def ancient_posteriors(classes: Numbers, library: Populations) -> tuple[Floats, Floats]:
-    """Each contig's molecules by (hit or not, length class), and their probability of being ancient.
+def pooled_ancient(populations: Populations, library_is_damaged: Bools) -> tuple[Floats, Floats]:
+    """For (group, library) populations: ancient molecules by length class, and each group's ancient share.
 
-    The library gives both populations' profiles, and EM each contig's share. NaN without any damage.
+    A library that cannot tell, for want of reads or after UDG treatment, takes the others' share.
     """
+    everything = populations.ancient + populations.modern
+    molecules = everything.sum(axis=2)
+    known = (populations.hit_rate > 0) | (library_is_damaged & (molecules > ENOUGH_MOLECULES))
+    share = ratio(
+        (populations.ancient.sum(axis=2) * known).sum(axis=1), (molecules * known).sum(axis=1), empty=0
+    )
+    return np.where(known[..., None], populations.ancient, share[:, None, None] * everything), share
+
+
+def molecules_by_hit(classes: Numbers) -> Floats:
+    """Molecules without and with a damaged end, by length class."""
     total = classes[..., at.HALVES].astype(np.float32) / 2
     hit = np.minimum(classes[..., at.HITS] - classes[..., at.BOTH_HIT], total)
-    molecules = np.stack([total - hit, hit], axis=1)
-    if not library.hit_rate:
-        return molecules, np.full(molecules.shape, np.nan)
-    ends = ratio(classes[..., at.ENDS].sum(0), total.sum(0), empty=2)
+    return np.stack([total - hit, hit], axis=-2)
 
-    def profile(lengths: Floats, hit_rate: Floats) -> Floats:
-        unhit = (1 - hit_rate.clip(1e-4)) ** ends
-        return (np.stack([unhit, 1 - unhit]) * (lengths + 0.01) / (lengths + 0.01).sum()).astype(np.float32)
 
-    ancient = profile(library.ancient, library.hit_rate + library.chance_rate)
-    modern = profile(library.modern, library.chance_rate)
-    share = np.full((len(classes), 1, 1), library.ancient_share, np.float32)
+def expected_molecules(lengths: Floats, hit_rate: Floats, classes: Numbers) -> Floats:
+    """A population's distribution over `molecules_by_hit`, in a group with these `classes`."""
+    total = classes[..., at.HALVES] / 2
+    unhit = (1 - hit_rate.clip(MIN_CHANCE_RATE)[..., None]) ** ratio(
+        classes[..., at.ENDS], total, empty=2
+    ).clip(0.01)
+    # No length is impossible for either population.
+    smoothed = lengths + SMOOTHING * (total + 1) * ratio(lengths.sum(-1) + 1, total.sum(-1) + 1)[..., None]
+    by_length = smoothed / smoothed.sum(-1, keepdims=True)
+    return np.stack([unhit * by_length, (1 - unhit) * by_length], axis=-2).astype(np.float32)
+
+
+def ancient_posteriors(molecules: Floats, ancient: Floats, modern: Floats, prior: Floats) -> Floats:
+    """The chance that each kind of molecule on each contig is ancient. EM finds each contig's share."""
+    prior = prior.astype(np.float32)
+    share, total = np.broadcast_to(prior, len(molecules)), molecules.sum((1, 2))
     for _ in range(SHARE_ITERATIONS):
-        posterior = share * ancient / (share * ancient + (1 - share) * modern + 1e-30)
-        weighted = np.einsum("chl,chl->c", molecules, posterior) + np.float32(library.ancient_share)
-        share = (weighted / (total.sum(1) + 1))[:, None, None]
-    return molecules, posterior
+        weighted = share[:, None, None] * ancient
+        posterior = weighted / (weighted + (1 - share[:, None, None]) * modern)
+        share = ((np.einsum("chl,chl->c", molecules, posterior) + prior) / (total + 1)).clip(0, 1)
+    return posterior

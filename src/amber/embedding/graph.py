@@ -15,7 +15,9 @@ from amber.settings import Settings
 DAMAGE_NORM, CHAOS_NORM = 0.3, 0.15
 
 
-def consensus_graph(features: Features, embeddings: list[Embedding], settings: Settings, threads: int = 1) -> Graph:
+def consensus_graph(
+    features: Features, embeddings: list[Embedding], settings: Settings, threads: int = 1
+) -> Graph:
     nodes, device = len(features.anchors), choose_device(settings)
     if nodes < 2:
         return Graph(features.digest, features.anchors, np.empty((0, 2), np.int32), np.empty(0, np.float32))
@@ -34,7 +36,9 @@ def consensus_graph(features: Features, embeddings: list[Embedding], settings: S
         return graph
 
     ordered = sorted(embeddings, key=lambda embedding: embedding.restart)
-    total = sum(stream(neighbour_graph, ordered, threads if device.type == "cpu" else 1), csr_array((nodes, nodes)))
+    total = sum(
+        stream(neighbour_graph, ordered, threads if device.type == "cpu" else 1), csr_array((nodes, nodes))
+    )
     total.eliminate_zeros()
     total.sort_indices()
     mean = total.tocoo()

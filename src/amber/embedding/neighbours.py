@@ -17,7 +17,9 @@ def nearest(vectors: Floats, k: int, device: torch.device) -> tuple[Floats, Ints
     if device.type == "cuda":
         if not faiss.get_num_gpus():
             return _exact_in_torch(torch.from_numpy(vectors).to(device), k)
-        return faiss.knn_gpu(faiss.StandardGpuResources(), vectors, vectors, k, metric=faiss.METRIC_INNER_PRODUCT)
+        return faiss.knn_gpu(
+            faiss.StandardGpuResources(), vectors, vectors, k, metric=faiss.METRIC_INNER_PRODUCT
+        )
     # Several threads would build a different HNSW graph each time.
     faiss.omp_set_num_threads(1)
     if count <= MAX_EXACT_ON_CPU:
@@ -32,7 +34,9 @@ def _exact_in_torch(vectors: torch.Tensor, k: int) -> tuple[Floats, Ints]:
     """For a GPU without faiss-gpu. Half precision shortlists, and full precision ranks."""
     coarse, similarities, neighbours = vectors.half(), [], []
     for rows in vectors.split(max(1, SIMILARITIES_AT_ONCE // len(vectors))):
-        shortlist = (rows.half() @ coarse.T).topk(min(2 * k, len(vectors)), sorted=False).indices.sort().values
+        shortlist = (
+            (rows.half() @ coarse.T).topk(min(2 * k, len(vectors)), sorted=False).indices.sort().values
+        )
         best = torch.einsum("rd,rkd->rk", rows, vectors[shortlist]).topk(k)
         similarities.append(best.values)
         neighbours.append(shortlist.gather(1, best.indices))

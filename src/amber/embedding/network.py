@@ -19,7 +19,9 @@ class Dropout(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         if not self.training or self.keep == 1:
             return values
-        return values * torch.empty_like(values).bernoulli_(self.keep, generator=self.generator).div_(self.keep)
+        return values * torch.empty_like(values).bernoulli_(self.keep, generator=self.generator).div_(
+            self.keep
+        )
 
 
 class Encoder(nn.Module):

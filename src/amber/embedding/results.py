@@ -1,8 +1,12 @@
 """The results of the embedding stages. Rows and nodes are the anchors of `Features`."""
 
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
 
 from amber.arrays import Floats, Ints
+from amber.errors import AmberError
+from amber.features.table import Features
 from amber.storage import Stage
 
 
@@ -11,6 +15,13 @@ class Embedding(Stage):
     restart: int
     device: str
     vectors: Floats
+
+    @classmethod
+    def load_for(cls, path: Path, features: Features) -> Self:
+        embedding = cls.load(path, features.digest)
+        if len(embedding.vectors) != len(features.anchors):
+            raise AmberError(f"{path}: made with another --anchor-length than the features")
+        return embedding
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,7 +23,9 @@ EAGER_STEPS = 3
 ENCODING_BATCH = 8192
 
 
-def embed_restarts(features: Features, markers: Markers, settings: Settings, threads: int = 1) -> list[Embedding]:
+def embed_restarts(
+    features: Features, markers: Markers, settings: Settings, threads: int = 1
+) -> list[Embedding]:
     """Every restart: side by side on the CPU, in turn on a GPU."""
     workers = threads if choose_device(settings).type == "cpu" else 1
     restarts = range(settings.encoder_restarts)
@@ -63,7 +65,9 @@ def step_count(examples: int, settings: Settings) -> int:
 class Trainer:
     """Keeps all data on the device, so that a GPU can replay a whole step as one CUDA graph."""
 
-    def __init__(self, features: Features, markers: Markers, settings: Settings, generator: torch.Generator) -> None:
+    def __init__(
+        self, features: Features, markers: Markers, settings: Settings, generator: torch.Generator
+    ) -> None:
         device = generator.device
         self.settings, self.generator, self.on_gpu = settings, generator, device.type == "cuda"
         owner = features.view_owner
@@ -76,7 +80,11 @@ class Trainer:
         self.batch = torch.zeros(min(settings.batch_size, len(owner)), dtype=torch.int64, device=device)
         self.rate = torch.tensor(settings.lr, device=device)
         self.optimiser = torch.optim.AdamW(
-            self.encoder.parameters(), self.rate, weight_decay=WEIGHT_DECAY, fused=True, capturable=self.on_gpu
+            self.encoder.parameters(),
+            self.rate,
+            weight_decay=WEIGHT_DECAY,
+            fused=True,
+            capturable=self.on_gpu,
         )
 
     def train(self, steps: int) -> Iterator[None]:

@@ -7,10 +7,10 @@ import numpy as np
 from amber.arrays import Floats, Ints, batches, ratio
 from amber.damage.curve import Substitutions, background, deamination, fit_curve
 from amber.damage.library import LibraryDamage
-from amber.damage.populations import ancient_posteriors
+from amber.damage.populations import molecules_by_hit
 from amber.parallel import gather
 from amber.reads import layout as at
-from amber.reads.evidence import ReadEvidence
+from amber.reads.evidence import ReadEvidence, fragment_lengths
 from amber.settings import Settings
 
 ANCIENT_ABOVE, MODERN_BELOW = 0.6, 0.4
@@ -29,7 +29,9 @@ def column_names(positions: int) -> list[str]:
     return [*terminal, "lambda5", "lambda3", *fragments, "tc_5p", "ct_3p", "other_5p", "other_3p"]
 
 
-def damage_features(libraries: list[ReadEvidence], rows: Ints, settings: Settings, threads: int = 1) -> DamageFeatures:
+def damage_features(
+    libraries: list[ReadEvidence], rows: Ints, settings: Settings, threads: int = 1
+) -> DamageFeatures:
     values, sums = [], np.zeros((len(rows), 6))
     for library in libraries:
         library_values, library_sums = _of_library(library, rows, settings, threads)
@@ -52,7 +54,7 @@ def damage_features(libraries: list[ReadEvidence], rows: Ints, settings: Setting
 
 def _of_library(library: ReadEvidence, rows: Ints, settings: Settings, threads: int) -> tuple[Floats, Floats]:
     whole, positions = LibraryDamage.of(library, settings), settings.damage_positions
-    depth, (mean_length, length_sd) = library.depth, library.fragment_lengths()
+    depth, (mean_length, length_sd) = library.depth, fragment_lengths(library.classes, library.totals)
     values = np.empty((len(rows), len(column_names(positions))), np.float32)
     sums = np.empty((len(rows), 6))
 
@@ -60,9 +62,10 @@ def _of_library(library: ReadEvidence, rows: Ints, settings: Settings, threads: 
         contigs = rows[batch]
         pairings = library.pairings[contigs]
         damage = deamination(pairings, whole.single_stranded)
-        molecules, posterior = ancient_posteriors(library.classes[contigs], whole.populations)
+        molecules = molecules_by_hit(library.classes[contigs])
+        posterior = whole.ancient_posteriors(molecules)
         bases = molecules * np.append(at.CLASS_LENGTHS, np.median(at.CLASS_LENGTHS))
-        depth_per_base = ratio(depth[contigs], bases.sum((1, 2)), empty=0) if whole.populations.hit_rate else np.nan
+        depth_per_base = ratio(depth[contigs], bases.sum((1, 2)), empty=0) if whole.is_damaged else np.nan
         near = pairings[:, :, :positions].sum(axis=2, dtype=np.float64)
         other = near[..., at.OTHER] + near[..., at.G_A] * (1, 0) + near[..., at.T_C] * (0, 1)
         values[batch] = np.column_stack([

@@ -11,7 +11,9 @@ from amber.reads.evidence import ReadEvidence
 from amber.settings import Settings
 
 
-def extract_features(contigs: Contigs, libraries: list[ReadEvidence], settings: Settings, threads: int = 1) -> Features:
+def extract_features(
+    contigs: Contigs, libraries: list[ReadEvidence], settings: Settings, threads: int = 1
+) -> Features:
     anchors = np.flatnonzero(contigs.lengths >= settings.anchor_length)
     inputs = encoder_inputs(contigs, libraries, anchors, settings, threads)
     damage = damage_features(libraries, anchors, settings, threads)

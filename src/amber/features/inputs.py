@@ -42,11 +42,17 @@ def encoder_inputs(
 ) -> EncoderInputs:
     rng = np.random.default_rng(settings.encoder_seed)
     lengths = contigs.lengths[rows]
-    whole = _describe(contigs, libraries, Stretches(rows, 0 * rows, lengths, np.ones(len(rows))), settings, rng, threads)
-    owner, start, length = _draw_pieces(lengths, rng) if settings.views == "pieces" else _repeat_whole(lengths)
+    whole = _describe(
+        contigs, libraries, Stretches(rows, 0 * rows, lengths, np.ones(len(rows))), settings, rng, threads
+    )
+    owner, start, length = (
+        _draw_pieces(lengths, rng) if settings.views == "pieces" else _repeat_whole(lengths)
+    )
     kept = np.tile(np.repeat(DEPTH_LEVELS, len(NOISE_LEVELS)), len(owner))
     stretches = Stretches(np.repeat(rows[owner], VIEWS), start.ravel(), length.ravel(), kept)
-    views = _describe(contigs, libraries, stretches, settings, rng, threads).reshape(len(owner), VIEWS, whole.shape[1])
+    views = _describe(contigs, libraries, stretches, settings, rng, threads).reshape(
+        len(owner), VIEWS, whole.shape[1]
+    )
     if len(rows):
         centre, spread = whole.mean(axis=0), whole.std(axis=0)
         # An input that is the same for all contigs must not blow up the views' sampling noise.
@@ -96,7 +102,9 @@ def _describe(
     molecules_in_all, length_shift, hits_in_all, expected_hits = np.zeros((4, len(stretches.contig)))
     for library in libraries:
         total, probes = _sum_cells(library.probes, library.lengths, at.PROBE, stretches)
-        halves, log_length, ends, hits = _sum_cells(library.windows, library.lengths, at.WINDOW, stretches)[0].T
+        halves, log_length, ends, hits = _sum_cells(library.windows, library.lengths, at.WINDOW, stretches)[
+            0
+        ].T
         molecules = np.ceil(halves / 2)
         sampled = rng.binomial(molecules.astype(np.int64), stretches.kept)
         scale = ratio(sampled, molecules * stretches.kept, empty=1)

@@ -52,5 +52,7 @@ def _translate(text: Bytes, starts: Ints, lengths: Ints, levels: Ints, scores: F
 
 
 def open_frames(contigs: Contigs) -> Frames:
-    residues, table = _translate(contigs.text, contigs.starts, contigs.lengths, gc_levels(contigs.gc), CODING_SCORES)
+    residues, table = _translate(
+        contigs.text, contigs.starts, contigs.lengths, gc_levels(contigs.gc), CODING_SCORES
+    )
     return Frames(residues, np.append(table[:, 0], len(residues)), *table[:, 1:].T)

@@ -55,7 +55,9 @@ def _parse(codons: Bytes, score: Floats, out: Ints) -> int:
             end, spare = end - 1, (spare + 1) % 3
             continue
         if max(here, before) < NO_CODON:
-            out[count] = before * 64 + here if state == FORWARD else REVERSE_CODON[here] * 64 + REVERSE_CODON[before]
+            out[count] = (
+                before * 64 + here if state == FORWARD else REVERSE_CODON[here] * 64 + REVERSE_CODON[before]
+            )
             count += 1
         end -= 3
         if (forward[end] if state == FORWARD else backward[end]) < between[end] - np.float32(GENE_COST):
@@ -64,7 +66,9 @@ def _parse(codons: Bytes, score: Floats, out: Ints) -> int:
 
 
 @kernel
-def _parse_all(text: Bytes, starts: Ints, lengths: Ints, levels: Ints, scores: Floats, tokens: Tokens) -> None:
+def _parse_all(
+    text: Bytes, starts: Ints, lengths: Ints, levels: Ints, scores: Floats, tokens: Tokens
+) -> None:
     for contig in range(len(starts)):
         codons = codons_at(text[starts[contig] : starts[contig] + lengths[contig]])
         tokens.counts[contig] = _parse(codons, scores[levels[contig]], tokens.values[tokens.starts[contig] :])
@@ -76,7 +80,9 @@ def tokenise(contigs: Contigs, threads: int = 1) -> Tokens:
 
     def parse(batch: slice) -> None:
         part = Tokens(tokens.values, tokens.starts[batch], tokens.counts[batch])
-        _parse_all(contigs.text, contigs.starts[batch], contigs.lengths[batch], levels[batch], CODING_SCORES, part)
+        _parse_all(
+            contigs.text, contigs.starts[batch], contigs.lengths[batch], levels[batch], CODING_SCORES, part
+        )
 
     gather(parse, batches(contigs.lengths, BATCH_BASES), threads)
     return tokens

@@ -34,7 +34,9 @@ class Profile:
         pipeline = Pipeline(AMINO, T=self.cutoff, domT=self.domain_cutoff)
         # A search changes its profile, and other threads are using this one.
         for hit in pipeline.search_hmm(self.optimised.copy(), DigitalSequenceBlock(AMINO, proteins)).reported:
-            spans = (domain.alignment.hmm_to - domain.alignment.hmm_from + 1 for domain in hit.domains.reported)
+            spans = (
+                domain.alignment.hmm_to - domain.alignment.hmm_from + 1 for domain in hit.domains.reported
+            )
             if max(spans, default=0) >= MIN_COVERAGE * self.hmm.M:
                 yield int(hit.name)
 
@@ -50,7 +52,9 @@ class MarkerProfiles:
         named: dict[str, list[list[str]]] = json.loads((DATA / "sets.json").read_bytes())
         wanted = {marker for groups in named.values() for group in groups for marker in group}
         try:
-            with HMMFile(path or io.BytesIO(lzma.decompress((DATA / "profiles.h3m.xz").read_bytes()))) as file:
+            with HMMFile(
+                path or io.BytesIO(lzma.decompress((DATA / "profiles.h3m.xz").read_bytes()))
+            ) as file:
                 found = {name: hmm for hmm in file if (name := _accession(hmm)) in wanted}
         except (OSError, ValueError, EOFError) as error:
             raise AmberError(f"{path}: not a readable HMMER file ({error})") from error

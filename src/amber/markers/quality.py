@@ -10,6 +10,9 @@ from scipy.sparse import csr_array
 from amber.arrays import Bools, Floats, Ints, labels_of
 from amber.storage import Stage
 
+# Two parts of one genome share about this much of the markers that two genomes would.
+SAME_GENOME_OVERLAP = 0.08
+
 
 class Quality(NamedTuple):
     """One value per bin. Completeness and contamination are percentages."""
@@ -96,6 +99,17 @@ class Markers(Stage):
         weights, extra = self.weights[domain], (copies - 1).clip(0)
         excess = (extra * (weights > 0)).sum(axis=1)
         return Quality(completeness.max(axis=1), (extra * weights).sum(axis=1).round(6), excess, domain)
+
+    def two_genome_odds(self, first: Ints, second: Ints) -> float:
+        """Log odds that two sets of contigs, with these copies of each marker, are two genomes and not one."""
+        expected = self.weights[self.assess((first + second)[None]).domain[0]] > 0
+        smaller, larger = sorted((first[expected] > 0, second[expected] > 0), key=np.count_nonzero)
+        apart = np.clip(larger.sum() / max(1, len(larger)), 0.02, 0.85)
+        together = SAME_GENOME_OVERLAP * apart
+        shared, lacking = (smaller & larger).sum(), (smaller & ~larger).sum()
+        odds = shared * np.log(apart / together) + lacking * np.log((1 - apart) / (1 - together))
+        # Markers lie in clusters, so they are not independent witnesses.
+        return float(odds / 2)
 
     def quality(self, labels: Ints) -> Quality:
         return self.assess(self.copies(labels))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from pyhmmer.easel import DigitalSequence, TextSequence, VectorU8
@@ -30,8 +29,10 @@ FLANK = 40  # residues around the profile's expected span that HMMER sees
 Search = Callable[[Contigs], Ints]
 
 
-def find_markers(contigs: Contigs, settings: Settings, threads: int = 1, hmm: Path | None = None) -> Markers:
-    library = MarkerProfiles.load(hmm)
+def find_markers(
+    contigs: Contigs, settings: Settings, threads: int = 1, library: MarkerProfiles | None = None
+) -> Markers:
+    library = library or MarkerProfiles.load()
     search: Search = partial(_search_genes, library.profiles)
     if settings.marker_search == "fast":
         search = partial(_search_frames, library.profiles, seeds.index_profiles(library.profiles))
@@ -43,7 +44,10 @@ def find_markers(contigs: Contigs, settings: Settings, threads: int = 1, hmm: Pa
             advance(contigs.lengths[batch].sum())
             return hits + np.array([batch.start, 0, 0, 0])
 
-        found = [np.empty((0, 4), np.int64), *stream(search_batch, batches(contigs.lengths, BATCH_BASES), threads)]
+        found = [
+            np.empty((0, 4), np.int64),
+            *stream(search_batch, batches(contigs.lengths, BATCH_BASES), threads),
+        ]
     contig, marker = join_split_genes(np.concatenate(found))[:, :2].T
     names = [profile.accession for profile in library.profiles]
     return Markers(contigs.digest, len(contigs), names, library.sets, contig, marker)
@@ -52,7 +56,9 @@ def find_markers(contigs: Contigs, settings: Settings, threads: int = 1, hmm: Pa
 def join_split_genes(hits: Ints) -> Ints:
     hits = hits[np.lexsort(hits.T[::-1])]
     continues = np.zeros(len(hits), bool)
-    continues[1:] = (hits[1:, :2] == hits[:-1, :2]).all(axis=1) & (hits[1:, 2] - hits[:-1, 3] <= NEIGHBOUR_GAP)
+    continues[1:] = (hits[1:, :2] == hits[:-1, :2]).all(axis=1) & (
+        hits[1:, 2] - hits[:-1, 3] <= NEIGHBOUR_GAP
+    )
     return hits[~continues]
 
 
@@ -61,7 +67,11 @@ def _search_genes(profiles: list[Profile], contigs: Contigs) -> Ints:
 
     # Metagenome mode picks a model, and with it genetic code 4 or 11, for each contig.
     finder = pyrodigal.GeneFinder(meta=True)
-    genes = [(contig, gene) for contig in range(len(contigs)) for gene in finder.find_genes(contigs.sequence(contig))]
+    genes = [
+        (contig, gene)
+        for contig in range(len(contigs))
+        for gene in finder.find_genes(contigs.sequence(contig))
+    ]
     proteins = [
         TextSequence(name=str(number), sequence=gene.translate(include_stop=False)).digitize(AMINO)
         for number, (_, gene) in enumerate(genes)
@@ -81,14 +91,18 @@ def _search_frames(profiles: list[Profile], index: seeds.SeedIndex, contigs: Con
     needed = np.array([max(p.cutoff, p.domain_cutoff) for p in profiles]) + 2 * np.log2(states) + 8
     chains, scores = seeds.best_chains(frames.residues, frames.offsets, index, HOPELESS * needed)
     frame, marker, first, last, first_state, last_state = chains.T
-    is_hit = (scores >= CERTAIN * needed[marker]) & (last_state - first_state + 1 >= MIN_COVERAGE * states[marker])
+    is_hit = (scores >= CERTAIN * needed[marker]) & (
+        last_state - first_state + 1 >= MIN_COVERAGE * states[marker]
+    )
 
     frame_start, frame_stop = frames.offsets[frame], frames.offsets[frame + 1]
     states_before = first_state - np.searchsorted(index.profile_of_state[1:], marker) - 1
     states_after = states[marker] - states_before - (last_state - first_state + 1)
     start = np.maximum(first - states_before - FLANK, frame_start)
     stop = np.minimum(last + states_after + FLANK, frame_stop)
-    residues = np.where(frames.residues == ANY_RESIDUE, AMINO.symbols.index("X"), frames.residues).astype(np.uint8)
+    residues = np.where(frames.residues == ANY_RESIDUE, AMINO.symbols.index("X"), frames.residues).astype(
+        np.uint8
+    )
     for profile, doubtful in zip(profiles, groups(np.where(is_hit, -1, marker)), strict=False):
         proteins = [
             DigitalSequence(AMINO, name=str(chain), sequence=VectorU8(residues[start[chain] : stop[chain]]))

@@ -108,7 +108,9 @@ def _chain(segments: Ints, scores: Floats, bests: Floats) -> tuple[Ints, Floats]
             state_gap = segments[later, FIRST_STATE] - segments[earlier, LAST_STATE] - 1
             size = segments[later, LAST_RESIDUE] - segments[later, FIRST_RESIDUE] + 1
             overlap = max(0, -min(residue_gap, state_gap))
-            cost = GAP_OPEN + GAP_EXTEND * abs(residue_gap - state_gap) + max(0, min(residue_gap, state_gap)) / 4
+            cost = (
+                GAP_OPEN + GAP_EXTEND * abs(residue_gap - state_gap) + max(0, min(residue_gap, state_gap)) / 4
+            )
             total = totals[earlier] + scores[later] * (1 - overlap / size) - cost
             if total > totals[later] and overlap < size:
                 totals[later] = total
@@ -149,8 +151,14 @@ def best_chains(residues: Bytes, offsets: Ints, index: SeedIndex, gates: Floats)
                 if left + right >= MIN_SEGMENT:
                     covered[diagonal] = first + ahead
                     segments[held, FRAME], segments[held, PROFILE] = frame, profile_of_state[state]
-                    segments[held, FIRST_RESIDUE], segments[held, LAST_RESIDUE] = first - behind, first + ahead - 1
-                    segments[held, FIRST_STATE], segments[held, LAST_STATE] = state - behind, state + ahead - 1
+                    segments[held, FIRST_RESIDUE], segments[held, LAST_RESIDUE] = (
+                        first - behind,
+                        first + ahead - 1,
+                    )
+                    segments[held, FIRST_STATE], segments[held, LAST_STATE] = (
+                        state - behind,
+                        state + ahead - 1,
+                    )
                     segment_scores[held] = left + right
                     held += 1
         if held == 0:

@@ -6,7 +6,8 @@ import struct
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,7 @@ from amber.reads import bgzf
 from amber.reads.records import CORRUPT, find_records
 
 ABSENT = -1
+MAX_LIBRARIES = 1000
 # In a process of its own, so that htslib streams into a pipe and never holds this one's GIL.
 CONVERT = """
 import sys, pysam
@@ -78,7 +80,10 @@ class Alignments:
     def batches(self, threads: int) -> Iterator[tuple[Bytes, Ints]]:
         """Buffers of records, each with the offsets at which its records start."""
         try:
-            with self._as_bam() as handle, progress("Reading alignments", self.path.stat().st_size) as advance:
+            with (
+                self._as_bam() as handle,
+                progress("Reading alignments", self.path.stat().st_size) as advance,
+            ):
                 chunks = bgzf.inflate(handle, threads, advance if self.format == "BAM" else lambda _: None)
                 rest = b""
                 for chunk in _after_header(chunks):
@@ -119,6 +124,15 @@ class Alignments:
                 sequence = b"N" * length if contig == ABSENT else self.contigs.sequence(contig)
                 fasta.write(b">%s\n%s\n" % (name.encode(), sequence))
         return ["-T", fasta.name, "--input-fmt-option", "ignore_md5=1", "--input-fmt-option", "decode_md=0"]
+
+
+def open_libraries(paths: Sequence[Path], contigs: Contigs) -> list[Alignments]:
+    if not 1 <= len(paths) <= MAX_LIBRARIES:
+        raise AmberError(f"{len(paths)} alignment files were given; there must be from 1 to {MAX_LIBRARIES}")
+    path, copies = Counter(path.resolve() for path in paths).most_common(1)[0]
+    if copies > 1:
+        raise AmberError(f"{path}: given {copies} times, which would count its reads as many")
+    return [Alignments.open(path, contigs) for path in paths]
 
 
 def _md5(sequence: bytes) -> str:

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from amber.arrays import Bools, Floats, Ints, offsets_of, ratio
+from amber.arrays import Bools, Floats, Ints, Numbers, offsets_of, ratio
 from amber.contigs import Contigs
 from amber.parallel import gather
 from amber.reads import layout as at
@@ -48,7 +48,9 @@ class ReadEvidence(Stage):
             counts, _, _ = _count(alignments, found, settings.min_mapq, threads)
         narrowed = [table.astype(np.min_scalar_type(table.max(initial=0))) for table in counts]
         contigs = alignments.contigs
-        return cls(contigs.digest, alignments.path.name, contigs.lengths, np.flatnonzero(found).tolist(), *narrowed)
+        return cls(
+            contigs.digest, alignments.path.name, contigs.lengths, np.flatnonzero(found).tolist(), *narrowed
+        )
 
     @cached_property
     def depth(self) -> Floats:
@@ -66,11 +68,12 @@ class ReadEvidence(Stage):
     def molecules(self) -> Floats:
         return self.classes[:, :, at.HALVES].sum(axis=1) / 2
 
-    def fragment_lengths(self) -> tuple[Floats, Floats]:
-        """Their mean and standard deviation per contig."""
-        halves = self.classes[:, : at.UNSIZED, at.HALVES].sum(axis=1)
-        mean = ratio(self.totals[:, at.LENGTH_SUM], halves)
-        return mean, np.sqrt((ratio(self.totals[:, at.LENGTH_SQUARES], halves) - mean**2).clip(0))
+
+def fragment_lengths(classes: Numbers, totals: Numbers) -> tuple[Floats, Floats]:
+    """Their mean and standard deviation in each row."""
+    halves = classes[:, : at.UNSIZED, at.HALVES].sum(axis=1)
+    mean = ratio(totals[:, at.LENGTH_SUM], halves)
+    return mean, np.sqrt((ratio(totals[:, at.LENGTH_SQUARES], halves) - mean**2).clip(0))
 
 
 def _cut_off_lengths(histogram: Ints) -> Bools:
@@ -81,7 +84,9 @@ def _cut_off_lengths(histogram: Ints) -> Bools:
     return spikes
 
 
-def _count(alignments: Alignments, cut_off: Bools | None, min_mapq: int, threads: int) -> tuple[Counts, Bools, Bools]:
+def _count(
+    alignments: Alignments, cut_off: Bools | None, min_mapq: int, threads: int
+) -> tuple[Counts, Bools, Bools]:
     """The counts, the cut-off lengths that they assume, and those that the whole file shows.
 
     Unless they are given, the first batch stands for the file.
@@ -89,7 +94,12 @@ def _count(alignments: Alignments, cut_off: Bools | None, min_mapq: int, threads
     contigs = alignments.contigs
     first_window, first_probe = (first_cells(contigs.lengths, width) for width in (at.WINDOW, at.PROBE))
     reference = Reference(
-        contigs.text, contigs.starts, contigs.lengths, alignments.contig_of_reference, first_window, first_probe
+        contigs.text,
+        contigs.starts,
+        contigs.lengths,
+        alignments.contig_of_reference,
+        first_window,
+        first_probe,
     )
     counts = Counts(
         np.zeros((len(contigs), 2, at.POSITIONS, at.PAIRINGS), np.uint32),

@@ -20,10 +20,10 @@ HIT_POSITIONS = 3
 HALVES, ENDS, HITS, BOTH_ENDS, BOTH_HIT = range(5)
 CLASS_COUNTS = 5
 LONGEST_FRAGMENT = 2000
-_CLASS_EDGES = np.array([34, 40, 47, 55, 64, 75, 88, 103, 121, 143, 170, 205, 255, 335, 470])
-CLASS_LENGTHS = np.sqrt((np.r_[29, _CLASS_EDGES] - 0.5) * (np.r_[_CLASS_EDGES, 700] - 0.5))
+CLASS_EDGES = np.array([34, 40, 47, 55, 64, 75, 88, 103, 121, 143, 170, 205, 255, 335, 470])
+CLASS_LENGTHS = np.sqrt((np.r_[29, CLASS_EDGES] - 0.5) * (np.r_[CLASS_EDGES, 700] - 0.5))
 UNSIZED = len(CLASS_LENGTHS)  # the class of mates that are not properly paired
-LENGTH_CLASS = np.searchsorted(_CLASS_EDGES, np.arange(LONGEST_FRAGMENT + 1), "right").astype(np.uint8)
+LENGTH_CLASS = np.searchsorted(CLASS_EDGES, np.arange(LONGEST_FRAGMENT + 1), "right").astype(np.uint8)
 LENGTH_CLASS[0] = UNSIZED
 
 # Per contig. Lengths are summed over halves.

@@ -54,15 +54,17 @@ class Residuals(NamedTuple):
     sampling: Floats  # variance
     extra: Floats  # variance between contigs, before inflation
 
-    def variance(self, inflation: Floats) -> Floats:
+    def variance(self, inflation: Floats | float) -> Floats:
         return self.sampling + self.extra * inflation
 
-    def robust_weight(self, inflation: Floats, freedom: Floats) -> Floats:
+    def robust_weight(self, inflation: Floats | float, freedom: Floats) -> Floats:
         return (freedom + 1) / (freedom * self.variance(inflation) + self.value**2)
 
 
 def _length_terms(lengths: Floats) -> Floats:
-    return np.vander(np.log(lengths.clip(max=LONGEST_TREND) / TYPICAL_LENGTH), 3, increasing=True).astype(np.float32)
+    return np.vander(np.log(lengths.clip(max=LONGEST_TREND) / TYPICAL_LENGTH), 3, increasing=True).astype(
+        np.float32
+    )
 
 
 def residuals(signals: Signals, spread: Spread, contigs: Ints, profiles: Profiles) -> Residuals:
@@ -85,7 +87,7 @@ def residuals(signals: Signals, spread: Spread, contigs: Ints, profiles: Profile
     return Residuals(value, gain, sampling, extra)
 
 
-def _log_density(value: Floats, variance: Floats, freedom: Floats) -> Floats:
+def log_density(value: Floats, variance: Floats, freedom: Floats) -> Floats:
     """Student's t, without the constant that depends on its degrees of freedom alone."""
     return -(np.log(variance) + (freedom + 1) * np.log1p(value**2 / (freedom * variance))) / 2
 
@@ -93,7 +95,7 @@ def _log_density(value: Floats, variance: Floats, freedom: Floats) -> Floats:
 def log_likelihood(signals: Signals, spread: Spread, contigs: Ints, profiles: Profiles) -> Floats:
     found = residuals(signals, spread, contigs, profiles)
     variance = found.variance(profiles.inflation[:, signals.family])
-    return _log_density(found.value, variance, spread.freedom[signals.family]) @ np.ones_like(spread.gc_slope)
+    return log_density(found.value, variance, spread.freedom[signals.family]) @ np.ones_like(spread.gc_slope)
 
 
 class Sample(NamedTuple):
@@ -122,7 +124,9 @@ def log_length_moments(molecules: Floats) -> tuple[Floats, Floats]:
     return mean, (sized @ LOG_CLASS_LENGTHS**2 - mean**2).clip(0.01)
 
 
-def fit_profiles(signals: Signals, spread: Spread, sample: Sample) -> Profiles:
+def fit_profiles(
+    signals: Signals, spread: Spread, sample: Sample, inflations: Floats = INFLATIONS
+) -> Profiles:
     contigs, owner, counted = sample.contigs, sample.owner, signals.counted
     value, exposure = sample.total(signals.value[contigs]), sample.total(signals.exposure[contigs])
     lowest = np.log(0.2 / (exposure[:, :counted] + 1))
@@ -139,18 +143,18 @@ def fit_profiles(signals: Signals, spread: Spread, sample: Sample) -> Profiles:
     freedom = spread.freedom[signals.family]
     for _ in range(FIT_ITERATIONS):
         found = residuals(signals, spread, contigs, profiles.take(owner))
-        pull = found.robust_weight(np.float32(1), freedom) * found.gain
+        pull = found.robust_weight(1, freedom) * found.gain
         step = ratio(sample.total(pull * found.value), sample.total(pull * found.gain), empty=0)
         profiles.level[:] += step.clip(-1, 1)
         profiles.level[:, :counted] = profiles.level[:, :counted].clip(lowest)
     found = residuals(signals, spread, contigs, profiles.take(owner))
     in_family = signals.family[:, None] == np.arange(FAMILIES)
     fits = [
-        sample.total(_log_density(found.value, found.variance(inflation), freedom)) @ in_family
+        sample.total(log_density(found.value, found.variance(inflation), freedom)) @ in_family
         - (np.log(inflation) / INFLATION_PRIOR_SD) ** 2 / 2
-        for inflation in INFLATIONS
+        for inflation in inflations
     ]
-    return profiles._replace(inflation=INFLATIONS[np.argmax(fits, axis=0)])
+    return profiles._replace(inflation=inflations[np.argmax(fits, axis=0)])
 
 
 def learn_spread(signals: Signals, spread: Spread, sample: Sample) -> Spread:
@@ -158,15 +162,25 @@ def learn_spread(signals: Signals, spread: Spread, sample: Sample) -> Spread:
     contigs, owner = sample.contigs, sample.owner
     profiles = fit_profiles(signals, spread, sample).take(owner)
     found = residuals(signals, spread, contigs, profiles)
-    weight = found.robust_weight(profiles.inflation[:, signals.family], spread.freedom[signals.family]) * found.gain
+    weight = (
+        found.robust_weight(profiles.inflation[:, signals.family], spread.freedom[signals.family])
+        * found.gain
+    )
 
     slopes = []
     # Each slope has a prior at 0, as wide as an effect that would matter.
-    for covariate, slope, prior_sd in ((signals.gc, spread.gc_slope, 2), (1 / signals.lengths, spread.edge_slope, 50)):
+    for covariate, slope, prior_sd in (
+        (signals.gc, spread.gc_slope, 2),
+        (1 / signals.lengths, spread.edge_slope, 50),
+    ):
         values, information = covariate[contigs, None], weight * found.gain
-        centred = values - ratio(sample.total(information * values), sample.total(information), empty=0)[owner]
+        centred = (
+            values - ratio(sample.total(information * values), sample.total(information), empty=0)[owner]
+        )
         pull = (weight * found.value * centred).sum(axis=0) - slope / prior_sd**2
-        slopes.append((slope + pull / ((information * centred**2).sum(axis=0) + prior_sd**-2)).astype(np.float32))
+        slopes.append(
+            (slope + pull / ((information * centred**2).sum(axis=0) + prior_sd**-2)).astype(np.float32)
+        )
     spread = replace(spread, gc_slope=slopes[0], edge_slope=slopes[1])
 
     profiles = fit_profiles(signals, spread, sample).take(owner)
@@ -191,8 +205,10 @@ def _fit_variance(value: Floats, sampling: Floats, scale: Floats, terms: Floats,
     def cost(parameters: Floats) -> float:
         freedom = np.exp(parameters[-1])
         constant = gammaln((freedom + 1) / 2) - gammaln(freedom / 2) - np.log(freedom) / 2
-        fit = _log_density(value, sampling + scale * np.exp(terms @ parameters[:-1]), freedom).sum()
-        return (((parameters - prior) ** 2) @ (0.3, 2, 10, 1) - fit) / (len(value) + 1) - constant * bool(len(value))
+        fit = log_density(value, sampling + scale * np.exp(terms @ parameters[:-1]), freedom).sum()
+        return (((parameters - prior) ** 2) @ (0.3, 2, 10, 1) - fit) / (len(value) + 1) - constant * bool(
+            len(value)
+        )
 
     bounds = [(-12, 1), (-2, 1), (-0.3, 0.3), (np.log(2), np.log(12))]
     return minimize(cost, prior, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6}).x

@@ -35,6 +35,11 @@ def coarse_counts(tokens: Tokens, contigs: Ints) -> Floats:
     return counts
 
 
+def codon_counts(tokens: Tokens, contigs: Ints) -> Floats:
+    """Each contig's use of the 64 codons in its genes."""
+    return coarse_counts(tokens, contigs).reshape(-1, COARSE_CONTEXTS, 64)[:, :4].sum(axis=1)
+
+
 @kernel
 def _score(tokens: Tokens, contigs: Ints, components: Ints, tables: Floats) -> Floats:
     scores = np.zeros(len(contigs), np.float32)
@@ -51,7 +56,9 @@ def _score(tokens: Tokens, contigs: Ints, components: Ints, tables: Floats) -> F
 
 
 @kernel
-def _score_left_out(tokens: Tokens, contigs: Ints, components: Ints, own: Floats, model: "CodonCounts") -> Floats:
+def _score_left_out(
+    tokens: Tokens, contigs: Ints, components: Ints, own: Floats, model: "CodonCounts"
+) -> Floats:
     """Each contig under its component's model as it would be without that contig."""
     scores = np.zeros(len(contigs), np.float32)
     seen, in_context = np.zeros(CONTEXTS * 64, np.int32), np.zeros(CONTEXTS, np.int32)
@@ -82,7 +89,9 @@ def _score_left_out(tokens: Tokens, contigs: Ints, components: Ints, own: Floats
             if not 1e-200 < product < 1e200:
                 total, product = total + np.log(product), 1.0
         for context in range(CONTEXTS):
-            total -= in_context[context] * np.log(fine_totals[component, context] - in_context[context] + BACKOFF)
+            total -= in_context[context] * np.log(
+                fine_totals[component, context] - in_context[context] + BACKOFF
+            )
             in_context[context] = 0
         scores[pair] = total + np.log(product)
     return scores

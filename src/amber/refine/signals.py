@@ -65,12 +65,14 @@ class Signals:
             contigs.gc.astype(np.float32),
             lengths,
             libraries,
-            np.array([whole.populations.hit_rate > 0 for whole in wholes]),
+            np.array([whole.is_damaged for whole in wholes]),
         )
 
 
 def _of_library(library: ReadEvidence, whole: LibraryDamage) -> Floats:
-    curve = np.nan_to_num(whole.curve.amplitude[:, None] * np.exp(-np.outer(whole.curve.decay, range(at.POSITIONS))))
+    curve = np.nan_to_num(
+        whole.curve.amplitude[:, None] * np.exp(-np.outer(whole.curve.decay, range(at.POSITIONS)))
+    )
     informative = curve >= INFORMATIVE_DAMAGE * curve.max()
     table = np.empty((5, len(library.lengths)), np.float32)
     for start in range(0, len(library.lengths), BATCH):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from amber.arrays import Bools, ratio
-from amber.damage.populations import fit_populations
+from amber.arrays import Bools
+from amber.damage.populations import fit_populations, pooled_ancient
 from amber.reads import layout as at
 from amber.refine.abundance import Profiles, Sample, log_length_moments
 from amber.refine.signals import DAMAGE, DEPTH, LENGTH, SHARE, Signals
@@ -11,8 +11,6 @@ from amber.refine.signals import DAMAGE, DEPTH, LENGTH, SHARE, Signals
 BOTH, ANCIENT_ONLY, MODERN_ONLY = range(3)
 CARRIERS = 3
 MIN_STRAIN_SHARE = 0.03  # of the molecules
-# With this many molecules and no damage, in a library that has some, a genome is modern there.
-ENOUGH_MOLECULES = 5000
 # A strain's profile is inferred, not observed.
 STRAIN_INFLATION = 2.0
 
@@ -32,9 +30,7 @@ def strain_profiles(signals: Signals, sample: Sample, both: Profiles) -> tuple[P
     populations = fit_populations(classes, pairings)
     everything = populations.ancient + populations.modern
     molecules = everything.sum(axis=2)
-    known = (populations.hit_rate > 0) | (signals.damaged & (molecules > ENOUGH_MOLECULES))
-    share = ratio((populations.ancient.sum(axis=2) * known).sum(axis=1), (molecules * known).sum(axis=1), empty=0)
-    ancient = np.where(known[..., None], populations.ancient, share[:, None, None] * everything)
+    ancient, share = pooled_ancient(populations, signals.damaged)
 
     rows = both.take(np.repeat(np.arange(len(share)), CARRIERS))
     rate = np.exp(both.level[:, signals.family == DAMAGE])
@@ -43,7 +39,9 @@ def strain_profiles(signals: Signals, sample: Sample, both: Profiles) -> tuple[P
         in_library = (strain.sum(axis=2) + 0.5) / (molecules + 1)
         overall = ((strain.sum(axis=(1, 2)) + 0.5) / (molecules.sum(axis=1) + 1))[:, None]
         mean, variance = log_length_moments(strain)
-        damage = undamaged + (carrier == ANCIENT_ONLY) * (rate - undamaged) / in_library.clip(MIN_STRAIN_SHARE)
+        damage = undamaged + (carrier == ANCIENT_ONLY) * (rate - undamaged) / in_library.clip(
+            MIN_STRAIN_SHARE
+        )
         level = rows.level[carrier::CARRIERS]
         level[:, signals.family == DEPTH] += np.log(overall)
         if SHARE in signals.family:

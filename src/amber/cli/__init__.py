@@ -1,0 +1,34 @@
+"""The `amber` command. Commands import what they need when they run, so that --help is instant."""
+
+import os
+import sys
+
+import typer
+
+from amber import __version__
+from amber.cli import analyses, stages
+from amber.errors import AmberError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for panel, commands in (("Commands", analyses.COMMANDS), ("Stages of bin, for pipelines", stages.COMMANDS)):
+    for name, command in commands.items():
+        app.command(name, rich_help_panel=panel)(command)
+
+
+@app.callback(invoke_without_command=True)
+def amber(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
+    """A genome binner for ancient DNA."""
+    if version:
+        print(__version__)
+        raise typer.Exit
+
+
+def main(*command: str) -> None:
+    """Run the process's arguments, after any that are given here."""
+    # Before NumPy loads: see amber.parallel.
+    for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS"):
+        os.environ[pool] = "1"
+    try:
+        app([*command, *sys.argv[1:]], prog_name="amber")
+    except (AmberError, OSError) as error:
+        sys.exit(f"amber: {' '.join(str(error).splitlines())}")

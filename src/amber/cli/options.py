@@ -1,0 +1,104 @@
+"""Options that commands share, and those that follow from `Settings`."""
+
+import functools
+import inspect
+import logging
+from collections.abc import Callable
+from dataclasses import Field, fields
+from pathlib import Path
+from typing import Annotated, Any, get_args, get_origin, Literal
+
+from typer import Option
+
+from amber.errors import AmberError
+from amber.settings import PRESETS, Settings
+
+Command = Callable[..., None]
+ContigsFile = Annotated[Path, Option("--contigs", help="The assembly: FASTA, plain or gzip.")]
+Bams = Annotated[list[Path], Option("--bam", help="Reads aligned to it: BAM, CRAM or SAM. Once per library.")]
+OutputDirectory = Annotated[Path, Option("--output", help="Folder for the results.")]
+Hmm = Annotated[Path | None, Option("--hmm", help="CheckM's checkm.hmm, in place of the packaged profiles.")]
+ALL_GROUPS = tuple(dict.fromkeys(setting.metadata["group"] for setting in fields(Settings)))
+
+
+def _parameter(name: str, kind: Any, default: Any, option: Any) -> inspect.Parameter:
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
+    )
+
+
+def _setting_option(setting: Field[Any]) -> inspect.Parameter:
+    """Its default is None, so that a preset's value stands unless the option is given."""
+    choices = "|".join(get_args(setting.type)) if get_origin(setting.type) is Literal else None
+    kind: Any = str if choices else setting.type
+    text, group = setting.metadata["help"], setting.metadata["group"]
+    option = Option(
+        help=text, show_default=str(setting.default).lower(), rich_help_panel=group, metavar=choices
+    )
+    return _parameter(setting.name, kind | None, None, option)
+
+
+def configured(*groups: str) -> Callable[[Command], Command]:
+    """Give a command the options of some groups of settings, and pass it `settings` and `threads`."""
+    chosen = [setting for setting in fields(Settings) if setting.metadata["group"] in groups]
+    added = [
+        _parameter("threads", int | None, None, Option(help="Cores to use.", show_default="all")),
+        _parameter("preset", str | None, None, Option(help="A set of defaults.", metavar="|".join(PRESETS))),
+        _parameter(
+            "settings_file", Path | None, None, Option("--settings", help="JSON, as amber settings prints.")
+        ),
+        _parameter("verbose", bool, False, Option("--verbose", help="Log what each stage learns.")),
+        *map(_setting_option, chosen),
+    ]
+    if "Encoder" in groups:
+        added.append(
+            _parameter(
+                "cpu", bool, False, Option("--cpu", help="As --device cpu.", rich_help_panel="Encoder")
+            )
+        )
+
+    def decorate(command: Command) -> Command:
+        own = inspect.signature(command).parameters
+
+        @functools.wraps(command)
+        def run(
+            threads: int | None, preset: str | None, settings_file: Path | None, verbose: bool, **given: Any
+        ) -> None:
+            changes = {
+                setting.name: value for setting in chosen if (value := given.pop(setting.name)) is not None
+            }
+            changes |= {"device": "cpu"} if given.pop("cpu", False) else {}
+            changes |= {"preset": preset} if preset else {}
+            resolved = {
+                "settings": Settings.load(settings_file, **changes)
+                if settings_file
+                else Settings.of(**changes)
+            }
+            if "threads" in own:
+                given["threads"] = _checked_threads(threads)
+            _start_log(verbose)
+            command(**given, **resolved)
+
+        kept = [parameter for name, parameter in own.items() if name not in ("settings", "threads")]
+        parameters = [*(parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in kept), *added]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
+
+
+def _checked_threads(threads: int | None) -> int:
+    from joblib import cpu_count
+
+    if threads is not None and not 1 <= threads <= 1024:
+        raise AmberError(f"--threads is {threads}; it must be from 1 to 1024")
+    return threads or cpu_count()
+
+
+def _start_log(verbose: bool) -> None:
+    from amber.progress import log
+
+    if not log.handlers:
+        log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.DEBUG if verbose else logging.INFO)

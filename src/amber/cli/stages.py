@@ -1,0 +1,192 @@
+"""Each stage of `amber bin` as a command that reads and writes stage files."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from amber.cli.options import ALL_GROUPS, Command, ContigsFile, Hmm, OutputDirectory, configured
+from amber.settings import Settings
+
+if TYPE_CHECKING:
+    from amber.contigs import Contigs
+    from amber.reads.evidence import ReadEvidence
+
+OutputFile = Annotated[Path, Option("--output", help="Stage file to write.")]
+ReadsFiles = Annotated[list[Path], Option("--reads", help="From amber reads. Once per library.")]
+MarkersFile = Annotated[Path, Option("--markers", help="From amber markers.")]
+FeaturesFile = Annotated[Path, Option("--features", help="From amber features.")]
+
+
+def _binnable(path: Path, settings: Settings) -> "Contigs":
+    from amber.contigs import Contigs
+
+    return Contigs.from_fasta(path).at_least(settings.min_length)
+
+
+def _libraries(paths: list[Path], contigs: "Contigs") -> list["ReadEvidence"]:
+    from amber.reads.evidence import ReadEvidence
+
+    return [ReadEvidence.load(path, contigs.digest) for path in paths]
+
+
+@configured(*ALL_GROUPS)
+def print_settings(settings: Settings) -> None:
+    """Print the settings as JSON, for --settings."""
+    print(settings.to_json())
+
+
+@configured("Contigs", "Reads")
+def reads(
+    contigs: ContigsFile,
+    bam: Annotated[Path, Option(help="One library's reads: BAM, CRAM or SAM.")],
+    output: OutputFile,
+    settings: Settings,
+    threads: int,
+) -> None:
+    """Count depth, damage and fragment lengths in one library."""
+    from amber.reads.evidence import ReadEvidence
+
+    ReadEvidence.from_file(bam, _binnable(contigs, settings), settings, threads).save(output)
+
+
+@configured("Contigs", "Markers")
+def markers(
+    contigs: ContigsFile, output: OutputFile, settings: Settings, threads: int, hmm: Hmm = None
+) -> None:
+    """Find single-copy marker genes."""
+    from amber.markers.profiles import MarkerProfiles
+    from amber.markers.search import find_markers
+
+    find_markers(_binnable(contigs, settings), settings, threads, MarkerProfiles.load(hmm)).save(output)
+
+
+@configured("Contigs", "Reads", "Encoder")
+def features(
+    contigs: ContigsFile, reads: ReadsFiles, output: OutputFile, settings: Settings, threads: int
+) -> None:
+    """Compute each long contig's features, and the encoder's views."""
+    from amber.features.extract import extract_features
+
+    kept = _binnable(contigs, settings)
+    extract_features(kept, _libraries(reads, kept), settings, threads).save(output)
+
+
+@configured("Encoder")
+def embed(
+    features: FeaturesFile,
+    markers: MarkersFile,
+    output: OutputFile,
+    settings: Settings,
+    restart: Annotated[int, Option(min=0, help="Which restart to train, from 0.")] = 0,
+) -> None:
+    """Train one encoder, and embed the contigs."""
+    from amber.embedding import training
+    from amber.features.table import Features
+    from amber.markers.quality import Markers
+    from amber.progress import progress
+
+    table = Features.load(features)
+    with progress("Training the encoder", 1) as advance:
+        training.embed(table, Markers.load(markers, table.digest), settings, restart, advance).save(output)
+
+
+@configured("Encoder", "Graph")
+def graph(
+    features: FeaturesFile,
+    embedding: Annotated[list[Path], Option(help="From amber embed. Once per restart.")],
+    output: OutputFile,
+    settings: Settings,
+    threads: int,
+) -> None:
+    """Build the consensus graph of the restarts."""
+    from amber.embedding.graph import consensus_graph
+    from amber.embedding.results import Embedding
+    from amber.features.table import Features
+
+    table = Features.load(features)
+    consensus_graph(table, [Embedding.load_for(path, table) for path in embedding], settings, threads).save(
+        output
+    )
+
+
+@configured("Contigs", "Clustering", "Bins")
+def cluster(
+    contigs: ContigsFile,
+    graph: Annotated[Path, Option(help="From amber graph.")],
+    markers: MarkersFile,
+    output: OutputFile,
+    settings: Settings,
+    threads: int,
+) -> None:
+    """Cluster the graph with marker-guided Leiden."""
+    from amber.clustering import phases
+    from amber.embedding.results import Graph
+    from amber.markers.quality import Markers
+
+    kept = _binnable(contigs, settings)
+    inputs = Graph.load(graph, kept.digest), Markers.load(markers, kept.digest)
+    phases.cluster(kept, *inputs, settings, threads).save(output)
+
+
+@configured("Contigs", "Reads", "Clustering", "Refinement", "Bins")
+def refine(
+    contigs: ContigsFile,
+    reads: ReadsFiles,
+    markers: MarkersFile,
+    clusters: Annotated[Path, Option(help="From amber cluster.")],
+    output: OutputFile,
+    settings: Settings,
+    threads: int,
+) -> None:
+    """Fit a model per bin, and place every contig."""
+    from amber.binning import Binning
+    from amber.markers.quality import Markers
+    from amber.refine import rounds
+
+    kept = _binnable(contigs, settings)
+    inputs = Markers.load(markers, kept.digest), Binning.load(clusters, kept.digest)
+    rounds.refine(kept, _libraries(reads, kept), *inputs, settings, threads).save(output)
+
+
+@configured("Contigs", "Reads", "Bins")
+def export(
+    contigs: ContigsFile,
+    reads: ReadsFiles,
+    markers: MarkersFile,
+    features: FeaturesFile,
+    embedding: Annotated[Path, Option(help="From amber embed, for features.tsv.")],
+    binning: Annotated[Path, Option(help="From amber refine or amber cluster.")],
+    output: OutputDirectory,
+    settings: Settings,
+    threads: int,
+) -> None:
+    """Write the bins and their tables."""
+    from amber.binning import Binning
+    from amber.cli.summary import print_bins
+    from amber.contigs import Contigs
+    from amber.embedding.results import Embedding
+    from amber.features.table import Features
+    from amber.markers.quality import Markers
+    from amber.output import export as stage
+    from amber.output.record import RunRecord
+
+    folder, record = stage.binning_folder(output), RunRecord(settings)
+    folder.check([contigs])
+    assembly = Contigs.from_fasta(contigs)
+    kept = assembly.at_least(settings.min_length)
+    table = Features.load(features, kept.digest)
+    found = Markers.load(markers, kept.digest), table, Embedding.load_for(embedding, table)
+    results = stage.Results(
+        assembly, kept, _libraries(reads, kept), *found, Binning.load(binning, kept.digest)
+    )
+    with folder.claimed() as staging:
+        with record.timing("export"):
+            summary = stage.export(results, staging, settings, threads)
+        record.write(staging)
+    print_bins(summary, output)
+
+
+COMMANDS: dict[str, Command] = {"settings": print_settings} | {
+    command.__name__: command for command in (reads, markers, features, embed, graph, cluster, refine, export)
+}

@@ -1,0 +1,74 @@
+"""The verdict on single contigs.
+
+A contig has too few reads for a model of its own, so it is tested against its bin's two populations. Only
+in a mixed bin are those known to differ in length; elsewhere damage alone decides.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from amber.arrays import Bools, Floats, Ints, Numbers, ratio
+from amber.damage.groups import ANCIENT, MIXED, MODERN, UNDETERMINED, GroupDamage
+from amber.damage.library import LibraryDamage
+from amber.damage.populations import ancient_posteriors, expected_molecules, molecules_by_hit
+
+DECISIVE = 4.0  # nats
+# Where a group shows no damage, what an ancient contig would: a weak taxon's, or a faint one if the library has none.
+WEAK_TAXON, FAINT_HIT_RATE = 0.6, 0.03
+
+
+@dataclass(frozen=True)
+class Hypotheses:
+    """By (group, library): the distribution of each population's molecules, and the ancient share."""
+
+    ancient: Floats
+    modern: Floats
+    share: Floats
+    is_mixed: Bools
+    is_masked: Bools
+
+    @classmethod
+    def of(cls, groups: GroupDamage, wholes: list[LibraryDamage]) -> Self:
+        """The last group is the unbinned contigs, which are no one genome."""
+        is_mixed = groups.verdict[0] == MIXED
+        is_mixed[-1] = False
+        hit_rate, chance = groups.populations.hit_rate.copy(), groups.populations.chance_rate
+        hit_rate[-1] = 0
+        usual = np.array([WEAK_TAXON * whole.populations.hit_rate for whole in wholes])
+        # A UDG-treated library says nothing of a genome that another library shows to be damaged.
+        hit_rate = np.where(hit_rate > 0, hit_rate, usual if usual.any() else FAINT_HIT_RATE)
+        ancient, every = groups.ancient_molecules, groups.molecules
+        parted = is_mixed[:, None, None]
+        share = np.where(is_mixed[:, None], ratio(ancient.sum(axis=2), every.sum(axis=2), empty=0.5), 0.5)
+        return cls(
+            expected_molecules(np.where(parted, ancient, every), hit_rate + chance, groups.classes),
+            expected_molecules(np.where(parted, every - ancient, every), chance, groups.classes),
+            share,
+            is_mixed,
+            groups.is_masked,
+        )
+
+    def judge(self, contigs: GroupDamage, group: Ints) -> tuple[Numbers, Floats]:
+        """Each contig's damage class, and the ancient share of its molecules."""
+        molecules, ancient, modern = (
+            molecules_by_hit(contigs.classes),
+            self.ancient[group],
+            self.modern[group],
+        )
+        share = self.share[group][..., None, None]
+        options = ancient, modern, share * ancient + (1 - share) * modern
+        fits = np.column_stack([(molecules * np.log(option)).sum(axis=(1, 2, 3)) for option in options])
+        fits[~self.is_mixed[group], 2] = -np.inf
+        ranked = np.sort(fits, axis=1)
+        verdict = np.array([ANCIENT, MODERN, MIXED])[fits.argmax(axis=1)]
+        doubtful = (ranked[:, -1] - ranked[:, -2] < DECISIVE) | self.is_masked[group]
+        doubtful |= (verdict == MODERN) & ~contigs.would_show_damage
+
+        flat = (table.reshape(-1, *table.shape[2:]) for table in (molecules, ancient, modern))
+        posterior = ancient_posteriors(*flat, share.ravel()).reshape(molecules.shape)
+        found = ratio((molecules * posterior).sum(axis=(1, 2, 3)), molecules.sum(axis=(1, 2, 3)))
+        # Damage alone cannot part a few reads into populations.
+        found = np.where(self.is_mixed[group], found, np.where(doubtful, np.nan, verdict == ANCIENT))
+        return np.where(doubtful, UNDETERMINED, verdict), found

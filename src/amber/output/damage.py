@@ -1,0 +1,133 @@
+"""The damage tables."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from amber.arrays import UNBINNED, batches
+from amber.damage.contigs import Hypotheses
+from amber.damage.curve import Substitutions, deamination
+from amber.damage.groups import UNDETERMINED, GroupDamage
+from amber.damage.library import LibraryDamage
+from amber.output.bins import Bins
+from amber.output.tables import library_names, write_table
+from amber.parallel import gather
+from amber.reads import layout as at
+from amber.reads.evidence import ReadEvidence
+from amber.settings import Settings
+
+DAMAGE_FILES = (
+    "damage_per_bin.tsv",
+    "damage_per_bin_library.tsv",
+    "damage_per_library.tsv",
+    "damage_per_contig.tsv",
+    "damage_curves.tsv",
+    "fragment_lengths.tsv",
+)
+UNBINNED_NAME = "unbinned"
+ENDS = "5p", "3p"
+
+
+def write_damage(
+    folder: Path, bins: Bins, libraries: list[ReadEvidence], settings: Settings, threads: int = 1
+) -> pl.DataFrame:
+    """Write DAMAGE_FILES, and return the table per bin."""
+    wholes, names = [LibraryDamage.of(library, settings) for library in libraries], library_names(libraries)
+    # The unbinned contigs are one more group.
+    count, labels = len(bins.names), bins.labels
+    labels[labels == UNBINNED] = count
+    groups = GroupDamage.of(libraries, wholes, labels, count + 1)
+    group_names = pl.Series("bin", [*bins.names, UNBINNED_NAME])
+    per_bin = pl.DataFrame({"bin": group_names, **_judged(groups)}).head(count)
+
+    everything = GroupDamage.of(libraries, wholes, np.zeros_like(labels), 1)
+    per_library, per_bin_library, curves, lengths = [], [], [], []
+    for number, (name, whole, library) in enumerate(zip(names, wholes, libraries, strict=True)):
+        cycles = ",".join(map(str, library.cycles)) or "NA"
+        about = {
+            "library": [name],
+            "kind": [whole.kind],
+            **_judged(everything.in_library(number)),
+            "cut_off_at": [cycles],
+        }
+        per_library.append(pl.DataFrame(about))
+        here, keys = groups.in_library(number), pl.DataFrame({"bin": group_names, "library": name})
+        per_bin_library.append(keys.hstack(pl.DataFrame(_judged(here))).head(count))
+        curves.append(_long(keys, _curves(here)))
+        lengths.append(_long(keys, _lengths(here)))
+
+    hypotheses = Hypotheses.of(groups, wholes)
+
+    def of_contigs(rows: slice) -> pl.DataFrame:
+        contigs = GroupDamage.of_contigs(libraries, wholes, rows)
+        keys = {
+            "contig": pl.Series(bins.contigs.names[rows], dtype=pl.String),
+            "bin": group_names.gather(labels[rows]),
+        }
+        return pl.DataFrame(keys | _measured(contigs, *hypotheses.judge(contigs, labels[rows])))
+
+    per_contig = gather(
+        of_contigs, [slice(0, 0), *batches(np.full(len(labels), len(libraries)), 2000)], threads
+    )
+    for file, parts in zip(
+        DAMAGE_FILES, ([per_bin], per_bin_library, per_library, per_contig, curves, lengths), strict=True
+    ):
+        write_table(folder / file, pl.concat(parts))
+    return per_bin
+
+
+def _measured(damage: GroupDamage, verdict: Any, share: Any) -> dict[str, Any]:
+    curve, (mean, sd) = damage.curve, damage.fragment_lengths
+    terminal = deamination(damage.pairings.sum(axis=1), single_stranded=False).rate[:, :, 0]
+    fitted = {
+        "lambda5": "decay",
+        "lambda3": "decay",
+        "amplitude_5p": "amplitude",
+        "amplitude_3p": "amplitude",
+    }
+    columns = {"p_ancient": share}
+    columns |= {name: getattr(curve, field)[:, end % 2] for end, (name, field) in enumerate(fitted.items())}
+    columns |= {
+        "ct_1p": terminal[:, at.FIVE_PRIME],
+        "ga_1p": terminal[:, at.THREE_PRIME],
+        "damage_class": verdict,
+    }
+    for end, (name, field) in enumerate(fitted.items()):
+        columns |= {
+            f"{name}_{side}": getattr(curve, f"{field}_{side}")[:, end % 2] for side in ("low", "high")
+        }
+    fragments = np.ceil(damage.molecules.sum(axis=(1, 2))).astype(np.int64)
+    return columns | {"fragments": fragments, "fragment_mean": mean, "fragment_sd": sd}
+
+
+def _judged(damage: GroupDamage) -> dict[str, Any]:
+    verdict, reason = damage.verdict
+    return _measured(damage, verdict, damage.ancient_share) | {"reason": reason}
+
+
+def _curves(damage: GroupDamage) -> dict[str, Any]:
+    """Arrays by group, end and position."""
+    pairings = damage.pairings[:, 0]
+    c_to_t, g_to_a = Substitutions.of(pairings, at.C_C, at.C_T), Substitutions.of(pairings, at.G_G, at.G_A)
+    sites = {"c_sites": c_to_t.sites.astype(np.int64), "g_sites": g_to_a.sites.astype(np.int64)}
+    place = {"end": np.array(ENDS)[:, None], "position": np.arange(1, at.POSITIONS + 1)}
+    return place | {"c_to_t": c_to_t.rate, "g_to_a": g_to_a.rate} | sites
+
+
+def _lengths(damage: GroupDamage) -> dict[str, Any]:
+    """Arrays by group and length class."""
+    every, ancient = (table[:, 0, : at.UNSIZED] for table in (damage.molecules, damage.ancient_molecules))
+    ancient = np.where((damage.verdict[0] == UNDETERMINED)[:, None], np.nan, ancient)
+    bounds = {"shortest": np.r_[1, at.CLASS_EDGES], "longest": np.r_[at.CLASS_EDGES - 1, at.LONGEST_FRAGMENT]}
+    return bounds | {"fragments": every, "ancient": ancient, "modern": every - ancient}
+
+
+def _long(keys: pl.DataFrame, arrays: dict[str, Any]) -> pl.DataFrame:
+    """One row per cell of some arrays, whose first axis follows the rows of `keys`."""
+    cells = np.broadcast_arrays(*arrays.values())
+    repeated = keys[np.repeat(np.arange(len(keys)), cells[0][0].size)]
+    return repeated.hstack(
+        pl.DataFrame({name: table.ravel() for name, table in zip(arrays, cells, strict=True)})
+    )

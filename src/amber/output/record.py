@@ -1,0 +1,53 @@
+"""run.json: what was run, on what, with which versions, and for how long."""
+
+import json
+import platform
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+from amber import __version__
+from amber.output.folder import RECORD
+from amber.progress import log
+from amber.settings import Settings
+from amber.storage import FORMAT_VERSION
+
+LIBRARIES = (
+    "numpy",
+    "numba",
+    "scipy",
+    "pysam",
+    "pyrodigal",
+    "pyhmmer",
+    "torch",
+    "faiss-cpu",
+    "faiss-gpu",
+    "igraph",
+)
+
+
+@dataclass
+class RunRecord:
+    settings: Settings
+    facts: dict[str, Any] = field(default_factory=dict)
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds[stage] = round(time.perf_counter() - start, 2)
+        log.info("%s: %.1f s", stage, self.seconds[stage])
+
+    def write(self, folder: Path) -> None:
+        versions = {"amber": __version__, "python": platform.python_version()}
+        for library in LIBRARIES:
+            with suppress(PackageNotFoundError):
+                versions[library] = version(library)
+        record = {"format": FORMAT_VERSION, "versions": versions, **self.facts}
+        record |= {"settings": asdict(self.settings), "seconds": self.seconds}
+        (folder / RECORD).write_text(json.dumps(record, indent=2, default=str) + "\n")

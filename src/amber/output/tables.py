@@ -1,0 +1,55 @@
+"""Tab-separated tables."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from amber.arrays import Floats
+from amber.contigs import Contigs
+from amber.embedding.results import Embedding
+from amber.features.composition import CHAOS_COLUMNS
+from amber.features.table import Features
+from amber.reads.evidence import ReadEvidence
+
+
+def write_table(
+    path: Path, columns: Mapping[str, Any] | pl.DataFrame, header: bool = True, decimals: int = 4
+) -> None:
+    """Names hold no tab or line break, so nothing is quoted and each stays as it was given."""
+    table = pl.DataFrame(columns).with_columns(pl.selectors.float().fill_nan(None))
+    # Polars would take a path with * or ~ in it for a pattern.
+    with open(path, "wb") as handle:
+        table.write_csv(
+            handle,
+            separator="\t",
+            include_header=header,
+            null_value="NA",
+            quote_style="never",
+            float_precision=decimals,
+        )
+
+
+def library_names(libraries: list[ReadEvidence]) -> list[str]:
+    """Their file names, numbered if any two are the same."""
+    names = [" ".join(library.name.split()) for library in libraries]
+    return names if len(set(names)) == len(names) else [f"{n + 1}_{name}" for n, name in enumerate(names)]
+
+
+def depth_table(contigs: Contigs, libraries: list[ReadEvidence]) -> dict[str, Any]:
+    """In the layout of MetaBAT's jgi_summarize_bam_contig_depths."""
+    total = np.sum([library.depth for library in libraries], axis=0)
+    columns = {"contigName": contigs.names, "contigLen": contigs.lengths, "totalAvgDepth": total}
+    for name, library in zip(library_names(libraries), libraries, strict=True):
+        columns |= {name: library.depth, f"{name}-var": library.depth_variance}
+    return columns
+
+
+def feature_values(features: Features, embedding: Embedding) -> tuple[list[str], Floats]:
+    """The 157 values of each embedded contig (20 more per further library), and their names."""
+    names = [f"embedding_{number + 1}" for number in range(embedding.vectors.shape[1])]
+    return [*names, *features.damage_columns, *CHAOS_COLUMNS], np.hstack(
+        [embedding.vectors, features.damage, features.chaos]
+    )

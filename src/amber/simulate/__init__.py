@@ -1,0 +1,1 @@
+"""Small communities with known truth, for the demo and for tests."""

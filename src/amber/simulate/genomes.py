@@ -1,0 +1,47 @@
+"""Made-up bacterial genomes, each with its own codon usage and one copy of every marker gene."""
+
+import numpy as np
+
+from amber.arrays import Bytes, Floats, Ints
+from amber.contigs import A, G, T
+from amber.genes.codons import CODON_BASES, NO_CODON, RESIDUE, STOP, codon_usage
+from amber.markers.profiles import MarkerProfiles
+
+GENOME_LENGTH = 400_000
+# Below 1, a marker's residues lie nearer to its profile's consensus, as real proteins' do.
+MARKER_TEMPERATURE = 0.5
+
+
+def reverse_complement(codes: Bytes) -> Bytes:
+    return np.where(codes < 4, 3 - codes, codes)[::-1]
+
+
+def _draw_rows(chances: Floats, rng: np.random.Generator) -> Ints:
+    cumulative = chances.cumsum(axis=1)
+    return (cumulative < rng.random((len(chances), 1)) * cumulative[:, -1:]).sum(axis=1)
+
+
+def generate_genome(profiles: MarkerProfiles, gc: float, rng: np.random.Generator) -> Bytes:
+    usage = codon_usage(gc) * rng.lognormal(0, 0.3, NO_CODON)
+    synonyms = usage * (RESIDUE[:NO_CODON] == np.arange(STOP)[:, None])
+
+    def filler(size: int) -> Ints:
+        return rng.choice(NO_CODON, size, p=usage / usage.sum())
+
+    genes = []
+    for marker in sorted({marker for collocated in profiles.sets["bacteria"] for marker in collocated}):
+        emissions = np.asarray(profiles.profiles[marker].hmm.match_emissions)[1:]
+        protein = _draw_rows(emissions ** (1 / MARKER_TEMPERATURE), rng)
+        genes.append(np.concatenate([filler(10), _draw_rows(synonyms[protein], rng), filler(10)]))
+    room = GENOME_LENGTH // 3 - sum(map(len, genes))
+    genes += [filler(size) for size in rng.integers(100, 500, room // 330)]
+
+    pieces = []
+    for gene in rng.permutation(len(genes)):
+        spacer = rng.choice(4, rng.integers(20, 150), p=np.array([1 - gc, gc, gc, 1 - gc]) / 2)
+        ribosome_site, start, stop = [A, G, G, A, G, G, A, A, T, A, A, T], [A, T, G], [T, A, A]
+        piece = np.concatenate([spacer, ribosome_site, start, CODON_BASES[genes[gene]].ravel(), stop]).astype(
+            np.uint8
+        )
+        pieces.append(reverse_complement(piece) if rng.random() < 0.5 else piece)
+    return np.concatenate(pieces)
