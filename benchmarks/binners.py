@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PEER_HOME = Path(os.environ.get("AMBER_PEERS", Path(__file__).parent.parent / ".tools"))
-Command = Sequence[str | Path | int]
+Command = Sequence[object]
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,11 @@ def amber(*options: str) -> Binner:
     return Binner(commands, "run/bins/*.fa")
 
 
+OURS = {
+    "amber": amber(),
+    "amber-1000": amber("--min-length", "1000"),
+    "amber-1500": amber("--min-length", "1500"),
+}
 PEERS = {
     "metabat2": Binner(metabat, "bins/*.fa"),
     "semibin2": semibin(1000),

@@ -13,7 +13,7 @@ import tempfile
 from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pyhmmer.plan7 import HMM, HMMFile
 from pypi_simple import PyPISimple
@@ -59,7 +59,7 @@ def collocated_sets(text: bytes) -> list[list[str]]:
 def main() -> None:
     sets = {domain: collocated_sets(text) for domain, text in members(SETS)}
     wanted = {marker for groups in sets.values() for group in groups for marker in group}
-    profiles: dict[str, HMM] = {}
+    profiles: dict[str, HMM[Any]] = {}
     for source in PROFILES:
         for _, text in members(source):
             for profile in HMMFile(io.BytesIO(text)):

@@ -1,6 +1,7 @@
 """Array types, and the few array idioms that several stages share."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ def groups(labels: Ints) -> list[Ints]:
     """The indices that carry each label from 0 to the highest."""
     order = np.argsort(labels, kind="stable")
     bounds = np.searchsorted(labels[order], np.arange(labels.max(initial=UNBINNED) + 2))
-    return [order[start:stop] for start, stop in zip(bounds, bounds[1:], strict=False)]
+    return [order[start:stop] for start, stop in pairwise(bounds)]
 
 
 def labels_of(members: list[Ints], count: int) -> Ints:

@@ -31,6 +31,11 @@ class Settings:
     marker_search: Literal["fast", "full"] = _setting(
         "fast", "Markers", "Search seeded reading frames (fast), or all of Prodigal's genes (full)."
     )
+    join_broken_genes: bool = _setting(
+        True,
+        "Markers",
+        "Count a gene's start and end on two contigs of a bin as one copy; CheckM counts two.",
+    )
 
     views: Literal["pieces", "whole"] = _setting(
         "pieces", "Encoder", "Train on pieces of contigs, or on whole contigs."
@@ -115,16 +120,34 @@ class Settings:
         except (ValueError, TypeError) as error:
             raise AmberError(f"{path}: not a settings file ({error})") from error
 
+    def of_stage(self, stage: str) -> dict[str, Any]:
+        """The values that a stage's result may depend on."""
+        groups = STAGE_GROUPS[stage]
+        return {
+            each.name: getattr(self, each.name) for each in fields(self) if each.metadata["group"] in groups
+        }
+
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2)
 
 
+STAGE_GROUPS = {
+    "reads": ("Contigs", "Reads"),
+    "markers": ("Contigs", "Markers"),
+    "features": ("Contigs", "Reads", "Encoder"),
+    "embed": ("Encoder",),
+    "graph": ("Encoder", "Graph"),
+    "cluster": ("Contigs", "Clustering", "Bins"),
+    "refine": ("Contigs", "Reads", "Clustering", "Refinement", "Bins"),
+    "export": ("Contigs", "Reads", "Bins"),
+}
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "published": {
         "min_length": 1001,
         "anchor_length": 1001,
         "marker_search": "full",
+        "join_broken_genes": False,
         "views": "whole",
         "decay_inputs": False,
         "epochs": 100,

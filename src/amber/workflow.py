@@ -1,24 +1,26 @@
 """Contigs and alignments to bins: every stage, in one process."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from amber.clustering.phases import cluster
+from amber.binning import Binning
 from amber.contigs import Contigs
-from amber.embedding.device import choose_device
-from amber.embedding.graph import consensus_graph
-from amber.embedding.training import embed_restarts
+from amber.embedding.results import Embedding, Graph
 from amber.features.extract import extract_features
+from amber.features.table import Features
 from amber.markers.profiles import MarkerProfiles
+from amber.markers.quality import Markers
 from amber.markers.search import find_markers
 from amber.output.export import Results, binning_folder, export
 from amber.output.record import RunRecord
 from amber.reads.alignments import open_libraries
 from amber.reads.evidence import ReadEvidence
 from amber.refine.rounds import refine
+from amber.resume import StageStore, fingerprint
 from amber.settings import Settings
 
 
@@ -29,40 +31,66 @@ def bin_assembly(
     settings: Settings | None = None,
     threads: int = 1,
     hmm: Path | None = None,
+    work: Path | None = None,
 ) -> pl.DataFrame:
     """Do what `amber bin` does. Returns the rows of bin_stats.tsv, each with its damage_class."""
     settings = settings or Settings()
     folder = binning_folder(output)
     folder.check([contigs, *bams])
-    facts = {
-        "contigs": contigs,
-        "bams": bams,
-        "hmm": hmm,
-        "threads": threads,
-        "device": choose_device(settings).type,
-    }
-    record = RunRecord(settings, facts)
-    with record.timing("contigs"):
-        assembly = Contigs.from_fasta(contigs)
-        kept = assembly.at_least(settings.min_length)
-        files, profiles = open_libraries(bams, kept), MarkerProfiles.load(hmm)
+    record = RunRecord(settings, {"contigs": contigs, "bams": bams, "hmm": hmm, "threads": threads})
+    assembly = Contigs.from_fasta(contigs)
+    kept = assembly.at_least(settings.min_length)
+    files, profiles = open_libraries(bams, kept), MarkerProfiles.load(hmm)
+    # Only now, so that bad input is refused without waiting seconds for PyTorch to load.
+    from amber.clustering.phases import cluster
+    from amber.embedding.device import choose_device
+    from amber.embedding.graph import consensus_graph
+    from amber.embedding.training import embed_restarts
+
+    device = record.facts["device"] = choose_device(settings).type
+    store = StageStore(work or folder.stage_files, record)
     with folder.claimed() as staging, threadpool_limits(1):
-        with record.timing("reads"):
-            libraries = [ReadEvidence.from_alignments(file, settings, threads) for file in files]
-        with record.timing("markers"):
-            markers = find_markers(kept, settings, threads, profiles)
-        with record.timing("features"):
-            features = extract_features(kept, libraries, settings, threads)
-        with record.timing("embed"):
-            embeddings = embed_restarts(features, markers, settings, threads)
-        with record.timing("graph"):
-            graph = consensus_graph(features, embeddings, settings, threads)
-        with record.timing("cluster"):
-            clusters = cluster(kept, graph, markers, settings, threads)
-        with record.timing("refine"):
-            binning = refine(kept, libraries, markers, clusters, settings, threads)
+        libraries = [
+            store.one(
+                "reads",
+                ReadEvidence,
+                [kept.digest, fingerprint(file.path)],
+                partial(ReadEvidence.from_alignments, file, settings, threads),
+            )
+            for file in files
+        ]
+        markers = store.one(
+            "markers",
+            Markers,
+            [kept.digest, fingerprint(hmm)],
+            partial(find_markers, kept, settings, threads, profiles),
+        )
+        features = store.one(
+            "features", Features, libraries, partial(extract_features, kept, libraries, settings, threads)
+        )
+        embeddings = store.several(
+            "embed",
+            Embedding,
+            settings.encoder_restarts,
+            [features, markers, device],
+            partial(embed_restarts, features, markers, settings, threads),
+        )
+        graph = store.one(
+            "graph", Graph, embeddings, partial(consensus_graph, features, embeddings, settings, threads)
+        )
+        clusters = store.one(
+            "cluster", Binning, [graph], partial(cluster, kept, graph, markers, settings, threads)
+        )
+        binning = store.one(
+            "refine",
+            Binning,
+            [clusters],
+            partial(refine, kept, libraries, markers, clusters, settings, threads),
+        )
         with record.timing("export"):
             results = Results(assembly, kept, libraries, markers, features, embeddings[0], binning)
             summary = export(results, staging, settings, threads)
         record.write(staging)
+        if work is None:
+            store.drop_unused()
     return summary

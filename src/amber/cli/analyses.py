@@ -17,12 +17,15 @@ def bin_(
     settings: Settings,
     threads: int,
     hmm: Hmm = None,
+    work: Annotated[
+        Path | None, Option(help="Keep stage files here, for runs with other settings to reuse.")
+    ] = None,
 ) -> None:
     """Bin an assembly into genomes."""
     from amber.cli.summary import print_bins
     from amber.workflow import bin_assembly
 
-    print_bins(bin_assembly(contigs, bams, output, settings, threads, hmm), output)
+    print_bins(bin_assembly(contigs, bams, output, settings, threads, hmm, work), output)
 
 
 def simulate(

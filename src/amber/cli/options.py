@@ -6,7 +6,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import Field, fields
 from pathlib import Path
-from typing import Annotated, Any, get_args, get_origin, Literal
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from typer import Option
 

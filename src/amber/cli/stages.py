@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from amber.cli.options import ALL_GROUPS, Command, ContigsFile, Hmm, OutputDirectory, configured
-from amber.settings import Settings
+from amber.settings import STAGE_GROUPS, Settings
 
 if TYPE_CHECKING:
     from amber.contigs import Contigs
@@ -36,7 +36,7 @@ def print_settings(settings: Settings) -> None:
     print(settings.to_json())
 
 
-@configured("Contigs", "Reads")
+@configured(*STAGE_GROUPS["reads"])
 def reads(
     contigs: ContigsFile,
     bam: Annotated[Path, Option(help="One library's reads: BAM, CRAM or SAM.")],
@@ -50,7 +50,7 @@ def reads(
     ReadEvidence.from_file(bam, _binnable(contigs, settings), settings, threads).save(output)
 
 
-@configured("Contigs", "Markers")
+@configured(*STAGE_GROUPS["markers"])
 def markers(
     contigs: ContigsFile, output: OutputFile, settings: Settings, threads: int, hmm: Hmm = None
 ) -> None:
@@ -61,7 +61,7 @@ def markers(
     find_markers(_binnable(contigs, settings), settings, threads, MarkerProfiles.load(hmm)).save(output)
 
 
-@configured("Contigs", "Reads", "Encoder")
+@configured(*STAGE_GROUPS["features"])
 def features(
     contigs: ContigsFile, reads: ReadsFiles, output: OutputFile, settings: Settings, threads: int
 ) -> None:
@@ -72,7 +72,7 @@ def features(
     extract_features(kept, _libraries(reads, kept), settings, threads).save(output)
 
 
-@configured("Encoder")
+@configured(*STAGE_GROUPS["embed"])
 def embed(
     features: FeaturesFile,
     markers: MarkersFile,
@@ -91,7 +91,7 @@ def embed(
         training.embed(table, Markers.load(markers, table.digest), settings, restart, advance).save(output)
 
 
-@configured("Encoder", "Graph")
+@configured(*STAGE_GROUPS["graph"])
 def graph(
     features: FeaturesFile,
     embedding: Annotated[list[Path], Option(help="From amber embed. Once per restart.")],
@@ -110,7 +110,7 @@ def graph(
     )
 
 
-@configured("Contigs", "Clustering", "Bins")
+@configured(*STAGE_GROUPS["cluster"])
 def cluster(
     contigs: ContigsFile,
     graph: Annotated[Path, Option(help="From amber graph.")],
@@ -129,7 +129,7 @@ def cluster(
     phases.cluster(kept, *inputs, settings, threads).save(output)
 
 
-@configured("Contigs", "Reads", "Clustering", "Refinement", "Bins")
+@configured(*STAGE_GROUPS["refine"])
 def refine(
     contigs: ContigsFile,
     reads: ReadsFiles,
@@ -149,7 +149,7 @@ def refine(
     rounds.refine(kept, _libraries(reads, kept), *inputs, settings, threads).save(output)
 
 
-@configured("Contigs", "Reads", "Bins")
+@configured(*STAGE_GROUPS["export"])
 def export(
     contigs: ContigsFile,
     reads: ReadsFiles,

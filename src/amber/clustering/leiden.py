@@ -30,7 +30,7 @@ class Network:
         graph = igraph.Graph(len(self.sizes), list(zip(edges.row.tolist(), edges.col.tolist(), strict=True)))
         # Sizes that add up to 1 leave the density's denominator at a half.
         weights, sizes = edges.data.tolist(), (self.sizes / self.sizes.sum()).tolist()
-        found = []
+        found: list[Ints] = []
         for seed in seeds:
             igraph.set_random_number_generator(random.Random(seed))
             communities = graph.community_leiden(

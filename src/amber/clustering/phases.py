@@ -84,7 +84,7 @@ def pool(partitions: list[Ints], sizes: Ints, markers: Markers, settings: Settin
     """Take the best cluster of any partition, strike its contigs from the others, and repeat."""
 
     def entry(nodes: Ints) -> tuple[float, int, int, Ints]:
-        quality = markers.assess(markers.copies_in([nodes]))
+        quality = markers.assess(markers.hits_in([nodes]))
         score = quality.completeness[0] - CONTAMINATION_COST * quality.contamination[0]
         return -score, -sizes[nodes].sum(), next(serial), nodes
 
@@ -117,7 +117,7 @@ def split_contaminated(
             finer = SPLIT_FACTOR * resolution * density[0] / max(density[1], 1e-300)
             (found,) = subgraph.partitions(finer, range(settings.random_seed, settings.random_seed + 1))
             trial = [nodes[part] for part in groups(_without_small(found, subgraph.sizes, settings))]
-            after = markers.assess(markers.copies_in(trial))
+            after = markers.assess(markers.hits_in(trial))
             # Shattering a good genome also lowers the excess.
             harmless = after.high.sum() >= quality.high[label] and after.medium.sum() >= quality.medium[label]
             if trial and after.excess.sum() < quality.excess[label] and harmless:
@@ -128,8 +128,8 @@ def split_contaminated(
 
 def rescue_nearly_complete(labels: Ints, network: Network, markers: Markers) -> Ints:
     """Let each nearly complete bin take the neighbours all of whose markers it lacks, closest first."""
-    labels, copies = labels.copy(), markers.copies(labels)
-    completeness = markers.assess(copies).completeness
+    labels, hits = labels.copy(), markers.hits(labels)
+    completeness, present = markers.assess(hits).completeness, hits.sum(axis=2) > 0
     # No bin loses a contig to one that is less complete. The last entry stands for the unbinned.
     standing = np.append(completeness, 0)
     carries = markers.presence.sum(axis=1) > 0
@@ -138,8 +138,8 @@ def rescue_nearly_complete(labels: Ints, network: Network, markers: Markers) -> 
         near = np.flatnonzero((pull > 0) & carries & (standing[labels] < completeness[label]))
         for node in near[np.argsort(-pull[near], kind="stable")]:
             carried = markers.presence[[node]].indices
-            if not copies[label, carried].any():
-                copies[label, carried] = 1
+            if not present[label, carried].any():
+                present[label, carried] = True
                 labels[node] = label
     return labels
 
@@ -157,4 +157,5 @@ def _weight_at_home(labels: Ints, network: Network) -> Floats:
     """The share of each node's edge weight that stays in its cluster."""
     edges = network.adjacency.tocoo()
     inside = edges.data * (labels[edges.row] == labels[edges.col])
-    return ratio(*(np.bincount(edges.row, weights, len(labels)) for weights in (inside, edges.data)), empty=1)
+    at_home, total = (np.bincount(edges.row, weights, len(labels)) for weights in (inside, edges.data))
+    return ratio(at_home, total, empty=1)

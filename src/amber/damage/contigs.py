@@ -15,7 +15,8 @@ from amber.damage.library import LibraryDamage
 from amber.damage.populations import ancient_posteriors, expected_molecules, molecules_by_hit
 
 DECISIVE = 4.0  # nats
-# Where a group shows no damage, what an ancient contig would: a weak taxon's, or a faint one if the library has none.
+# Where a group shows no damage, an ancient contig is taken to have a weak taxon's share of the library's,
+# or a faint one if no library has any.
 WEAK_TAXON, FAINT_HIT_RATE = 0.6, 0.03
 
 
@@ -66,8 +67,7 @@ class Hypotheses:
         doubtful = (ranked[:, -1] - ranked[:, -2] < DECISIVE) | self.is_masked[group]
         doubtful |= (verdict == MODERN) & ~contigs.would_show_damage
 
-        flat = (table.reshape(-1, *table.shape[2:]) for table in (molecules, ancient, modern))
-        posterior = ancient_posteriors(*flat, share.ravel()).reshape(molecules.shape)
+        posterior = ancient_posteriors(molecules, ancient, modern, self.share[group])
         found = ratio((molecules * posterior).sum(axis=(1, 2, 3)), molecules.sum(axis=(1, 2, 3)))
         # Damage alone cannot part a few reads into populations.
         found = np.where(self.is_mixed[group], found, np.where(doubtful, np.nan, verdict == ANCIENT))

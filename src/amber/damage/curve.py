@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from amber.arrays import Floats, Numbers, ratio
-from amber.reads.layout import C_C, C_T, FIVE_PRIME, G_A, G_G, POSITIONS, T_C, T_T, THREE_PRIME
+from amber.reads.layout import C_SITES, C_T, FIVE_PRIME, G_A, G_SITES, POSITIONS, T_C, T_SITES, THREE_PRIME
 from amber.settings import LibraryType
 
 DECAYS = np.geomspace(0.05, 5, 120)
@@ -18,9 +18,8 @@ class Substitutions(NamedTuple):
     sites: Floats
 
     @classmethod
-    def of(cls, pairings: Numbers, kept: int, changed: int) -> "Substitutions":
-        count = pairings[..., changed].astype(np.float64)
-        return cls(count, count + pairings[..., kept])
+    def of(cls, pairings: Numbers, sites: int, changed: int) -> "Substitutions":
+        return cls(pairings[..., changed].astype(np.float64), pairings[..., sites].astype(np.float64))
 
     @property
     def rate(self) -> Floats:
@@ -44,9 +43,9 @@ class Curve(NamedTuple):
 
 def deamination(pairings: Numbers, single_stranded: bool) -> Substitutions:
     """By end and position. Filling in a double-stranded molecule turns its 3′ C>T into G>A."""
-    five = Substitutions.of(pairings[..., FIVE_PRIME, :, :], C_C, C_T)
+    five = Substitutions.of(pairings[..., FIVE_PRIME, :, :], C_SITES, C_T)
     three = Substitutions.of(
-        pairings[..., THREE_PRIME, :, :], *((C_C, C_T) if single_stranded else (G_G, G_A))
+        pairings[..., THREE_PRIME, :, :], *((C_SITES, C_T) if single_stranded else (G_SITES, G_A))
     )
     return Substitutions(*(np.stack(ends, axis=-2) for ends in zip(five, three, strict=True)))
 
@@ -56,8 +55,8 @@ def background(pairings: Numbers) -> Floats:
 
     Damage raises 5′ G>A a little, and T>C wherever the assembler took it for the consensus: take the lower.
     """
-    g_to_a = Substitutions.of(pairings[..., FIVE_PRIME, :, :], G_G, G_A).pooled().rate
-    t_to_c = Substitutions.of(pairings, T_T, T_C).pooled((-2, -1)).rate
+    g_to_a = Substitutions.of(pairings[..., FIVE_PRIME, :, :], G_SITES, G_A).pooled().rate
+    t_to_c = Substitutions.of(pairings, T_SITES, T_C).pooled((-2, -1)).rate
     return np.nan_to_num(np.fmin(g_to_a, t_to_c))
 
 
@@ -93,19 +92,11 @@ def fit_curve(damage: Substitutions, floor: Floats) -> Curve:
     slack = Z_95**2 * variance - (at_best(explained) - explained)
     plausible, reach = slack >= 0, np.sqrt(slack.clip(0) / weight)
     seen = damage.sites.sum(axis=-1) > 0
-    decays = seen & (at_best(amplitudes)[..., 0] > 0)
-    return Curve(
-        *(
-            np.where(seen, amplitude.clip(0, 1), np.nan)
-            for amplitude in (
-                at_best(amplitudes)[..., 0],
-                (amplitudes - reach).min(axis=-1, where=plausible, initial=1),
-                (amplitudes + reach).max(axis=-1, where=plausible, initial=0),
-            )
-        ),
-        *(
-            np.where(decays, DECAYS[index], np.nan)
-            for index in (best[..., 0], plausible.argmax(axis=-1), -1 - plausible[..., ::-1].argmax(axis=-1))
-        ),
-        error=np.where(seen, np.sqrt(variance / at_best(weight))[..., 0], np.nan),
-    )
+    amplitude = at_best(amplitudes)[..., 0]
+    low = (amplitudes - reach).min(axis=-1, where=plausible, initial=1)
+    high = (amplitudes + reach).max(axis=-1, where=plausible, initial=0)
+    # The decay's interval reaches the first implausible value on either side.
+    steps = best[..., 0], plausible.argmax(axis=-1) - 1, len(DECAYS) - plausible[..., ::-1].argmax(axis=-1)
+    decays = np.where(amplitude > 0, DECAYS.take(steps, mode="clip"), np.nan)
+    error = np.sqrt(variance / at_best(weight))[..., 0]
+    return Curve(*np.where(seen, [*np.clip([amplitude, low, high], 0, 1), *decays, error], np.nan))

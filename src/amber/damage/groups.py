@@ -54,8 +54,8 @@ class GroupDamage:
 
     def in_library(self, library: int) -> "GroupDamage":
         one = slice(library, library + 1)
-        tables = (table[:, one] for table in (self.pairings, self.classes, self.totals))
-        return GroupDamage(*tables, self.single_stranded[one], self.library_is_damaged[one])
+        pairings, classes, totals = (table[:, one] for table in (self.pairings, self.classes, self.totals))
+        return GroupDamage(pairings, classes, totals, self.single_stranded[one], self.library_is_damaged[one])
 
     @cached_property
     def deamination(self) -> Substitutions:
@@ -93,7 +93,7 @@ class GroupDamage:
     def _other_mismatches(self) -> Floats:
         """Their share of each end's terminal bases."""
         terminal = self.pairings[:, :, :, 0].sum(axis=1)
-        return ratio(terminal[..., at.OTHER], terminal.sum(axis=-1), empty=0)
+        return ratio(terminal[..., at.OTHER], terminal[..., at.SITES].sum(axis=-1), empty=0)
 
     @cached_property
     def is_masked(self) -> Bools:
@@ -118,11 +118,11 @@ class GroupDamage:
     @cached_property
     def verdict(self) -> tuple[Numbers, Numbers]:
         """Each group's damage class, and the reason."""
-        bases = (
+        ancient_bases, bases = (
             table.sum(axis=1)[:, : at.UNSIZED] @ at.CLASS_LENGTHS
             for table in (self.ancient_molecules, self.molecules)
         )
-        is_mixed = ratio(*bases, empty=1) < 1 - MIN_MODERN_SHARE
+        is_mixed = ratio(ancient_bases, bases, empty=1) < 1 - MIN_MODERN_SHARE
         ruled_out = np.fmax.reduce(self.curve.amplitude_high, axis=1) < MIN_AMPLITUDE
         foreign = self._other_mismatches.max(axis=1) >= MAX_OTHER_MISMATCHES
         rules = [

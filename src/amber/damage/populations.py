@@ -39,7 +39,7 @@ class Populations(NamedTuple):
 def fit_populations(classes: Numbers, pairings: Numbers) -> Populations:
     halves, ends, hits, both_ends, both_hit = np.moveaxis(classes.astype(np.float64), -1, 0)
     near = pairings[..., : at.HIT_POSITIONS, :].sum(-2, dtype=np.float64)
-    sites = near[..., [at.C_C, at.C_T]].sum((-2, -1)) + near[..., at.THREE_PRIME, [at.G_G, at.G_A]].sum(-1)
+    sites = near[..., at.C_SITES].sum(-1) + near[..., at.THREE_PRIME, at.G_SITES]
     floor = background(pairings)
     chance = floor * ratio(sites, ends.sum(-1), empty=0)
     excess = hits - chance[..., None] * ends
@@ -102,9 +102,9 @@ def expected_molecules(lengths: Floats, hit_rate: Floats, classes: Numbers) -> F
 def ancient_posteriors(molecules: Floats, ancient: Floats, modern: Floats, prior: Floats) -> Floats:
     """The chance that each kind of molecule on each contig is ancient. EM finds each contig's share."""
     prior = prior.astype(np.float32)
-    share, total = np.broadcast_to(prior, len(molecules)), molecules.sum((1, 2))
+    share, total = np.broadcast_to(prior, molecules.shape[:-2]), molecules.sum((-2, -1))
     for _ in range(SHARE_ITERATIONS):
-        weighted = share[:, None, None] * ancient
-        posterior = weighted / (weighted + (1 - share[:, None, None]) * modern)
-        share = ((np.einsum("chl,chl->c", molecules, posterior) + prior) / (total + 1)).clip(0, 1)
+        weighted = share[..., None, None] * ancient
+        posterior = weighted / (weighted + (1 - share[..., None, None]) * modern)
+        share = ((np.einsum("...hl,...hl->...", molecules, posterior) + prior) / (total + 1)).clip(0, 1)
     return posterior

@@ -75,9 +75,9 @@ def _of_library(library: ReadEvidence, rows: Ints, settings: Settings, threads: 
             length_sd[contigs],
             np.log1p(depth_per_base * (bases * (posterior > ANCIENT_ABOVE)).sum((1, 2))),
             np.log1p(depth_per_base * (bases * (posterior < MODERN_BELOW)).sum((1, 2))),
-            Substitutions.of(near[:, at.FIVE_PRIME], at.T_T, at.T_C).rate,
-            Substitutions.of(near[:, at.THREE_PRIME], at.C_C, at.C_T).rate,
-            ratio(other, near.sum(axis=2)),
+            Substitutions.of(near[:, at.FIVE_PRIME], at.T_SITES, at.T_C).rate,
+            Substitutions.of(near[:, at.THREE_PRIME], at.C_SITES, at.C_T).rate,
+            ratio(other, near[..., at.SITES].sum(axis=2)),
         ])  # fmt: skip
         # A read weighs by how surely it belongs to either population.
         weight = np.abs(2 * posterior - 1)

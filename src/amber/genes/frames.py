@@ -11,7 +11,7 @@ from amber.genes.codons import CODING_SCORES, RESIDUE, STOP, codon_on, codons_at
 
 MIN_RESIDUES = 20
 # Lenient: the best stretch of even a very short gene scores more, in nats.
-MIN_CODING_SCORE = 5.0
+MIN_CODING_SCORE = 3.5
 
 
 class Frames(NamedTuple):

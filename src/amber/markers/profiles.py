@@ -5,15 +5,18 @@ from __future__ import annotations
 import io
 import json
 import lzma
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
+import numpy as np
 from pyhmmer.easel import AA, Alphabet, DigitalSequence, DigitalSequenceBlock
 from pyhmmer.plan7 import HMM, Background, HMMFile, OptimizedProfile, Pipeline
 
+from amber.arrays import Floats
 from amber.errors import AmberError
 
 AMINO = Alphabet.amino()
@@ -24,21 +27,32 @@ DATA = files("amber.markers") / "data"
 @dataclass(frozen=True)
 class Profile:
     accession: str
-    hmm: HMM[AA]
-    optimised: OptimizedProfile[AA]
+    hmm: HMM[Any]
+    optimised: OptimizedProfile[Any]
     cutoff: float  # bits, for the sequence
     domain_cutoff: float
 
-    def matches(self, proteins: Sequence[DigitalSequence[AA]]) -> Iterator[int]:
-        """The names, which must be numbers, of the proteins that carry this marker."""
+    @property
+    def emissions(self) -> Floats:
+        """The chance of each residue at each match state."""
+        return np.asarray(self.hmm.match_emissions)[1:]  # type: ignore[attr-defined]  # not in pyhmmer's stubs
+
+    @property
+    def raw_cutoff(self) -> float:
+        """The emission score of a hit, before HMMER charges for its entry, exit and place in the protein."""
+        return max(self.cutoff, self.domain_cutoff) + 2 * math.log2(self.hmm.M) + 8
+
+    def matches(self, proteins: Sequence[DigitalSequence[AA]]) -> Iterator[tuple[int, int, int]]:
+        """Each protein that carries this marker: its name, which must be a number, and by how many residues
+        it is too short for the profile's start and for its end."""
         pipeline = Pipeline(AMINO, T=self.cutoff, domT=self.domain_cutoff)
         # A search changes its profile, and other threads are using this one.
         for hit in pipeline.search_hmm(self.optimised.copy(), DigitalSequenceBlock(AMINO, proteins)).reported:
-            spans = (
-                domain.alignment.hmm_to - domain.alignment.hmm_from + 1 for domain in hit.domains.reported
-            )
-            if max(spans, default=0) >= MIN_COVERAGE * self.hmm.M:
-                yield int(hit.name)
+            alignments = [domain.alignment for domain in hit.domains.reported]
+            best = max(alignments, key=lambda found: found.hmm_to - found.hmm_from, default=None)
+            if best is not None and best.hmm_to - best.hmm_from + 1 >= MIN_COVERAGE * self.hmm.M:
+                after = self.hmm.M - best.hmm_to - (hit.length - best.target_to)
+                yield int(hit.name), best.hmm_from - best.target_from, after
 
 
 @dataclass(frozen=True)
@@ -75,5 +89,5 @@ class MarkerProfiles:
         return cls(profiles, sets)
 
 
-def _accession(hmm: HMM[AA]) -> str:
+def _accession(hmm: HMM[Any]) -> str:
     return (hmm.accession or hmm.name).partition(".")[0]

@@ -1,6 +1,6 @@
 """Marker hits, and what they say of a set of contigs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +11,9 @@ from amber.arrays import Bools, Floats, Ints, labels_of
 from amber.storage import Stage
 
 # Two parts of one genome share about this much of the markers that two genomes would.
-SAME_GENOME_OVERLAP = 0.08
+SAME_GENOME_OVERLAP = 0.05
+WHOLE, LACKS_START, LACKS_END, LACKS_BOTH = range(4)
+PARTS = 4
 
 
 class Quality(NamedTuple):
@@ -45,6 +47,7 @@ class Markers(Stage):
     sets: dict[str, list[list[int]]]  # per domain, the collocated sets
     hit_contig: Ints
     hit_marker: Ints
+    hit_part: Ints  # WHOLE, or which ends of the profile the gene has no room for
 
     @cached_property
     def weights(self) -> Floats:
@@ -73,26 +76,27 @@ class Markers(Stage):
         number = np.full(self.contigs, -1)
         number[contigs] = np.arange(len(contigs))
         kept = number[self.hit_contig] >= 0
-        hit_contig, hit_marker = number[self.hit_contig[kept]], self.hit_marker[kept]
-        return replace(self, contigs=len(contigs), hit_contig=hit_contig, hit_marker=hit_marker)
+        hits = number[self.hit_contig[kept]], self.hit_marker[kept], self.hit_part[kept]
+        return Markers(self.digest, len(contigs), self.names, self.sets, *hits)
 
     def shared(self, first: Ints, second: Ints) -> Ints:
         """The number of markers that each pair of contigs has in common."""
         return self.presence[first].multiply(self.presence[second]).sum(axis=1)
 
-    def copies(self, labels: Ints) -> Ints:
-        """Copies of each marker in each bin."""
-        copies = np.zeros((labels.max(initial=-1) + 1, len(self.names)), np.int64)
-        bins = labels[self.hit_contig]
-        np.add.at(copies, (bins[bins >= 0], self.hit_marker[bins >= 0]), 1)
-        return copies
+    def hits(self, labels: Ints) -> Ints:
+        """Counts by bin, marker and part. Those of two bins add up to those of their union."""
+        hits = np.zeros((labels.max(initial=-1) + 1, len(self.names), PARTS), np.int32)
+        binned = labels[self.hit_contig] >= 0
+        np.add.at(hits, (labels[self.hit_contig[binned]], self.hit_marker[binned], self.hit_part[binned]), 1)
+        return hits
 
-    def copies_in(self, members: list[Ints]) -> Ints:
-        """Copies of each marker in each of some disjoint sets of contigs."""
-        copies = self.copies(labels_of(members, self.contigs))
-        return np.pad(copies, ((0, len(members) - len(copies)), (0, 0)))
+    def hits_in(self, members: list[Ints]) -> Ints:
+        """The same for some disjoint sets of contigs."""
+        hits = self.hits(labels_of(members, self.contigs))
+        return np.pad(hits, ((0, len(members) - len(hits)), (0, 0), (0, 0)))
 
-    def assess(self, copies: Ints) -> Quality:
+    def assess(self, hits: Ints) -> Quality:
+        copies = _copies(hits)
         # Rounded, so that nine sets of ten are 90% and no less.
         completeness = ((copies > 0) @ self.weights.T).round(6)
         domain = completeness.argmax(axis=1)
@@ -101,15 +105,22 @@ class Markers(Stage):
         return Quality(completeness.max(axis=1), (extra * weights).sum(axis=1).round(6), excess, domain)
 
     def two_genome_odds(self, first: Ints, second: Ints) -> float:
-        """Log odds that two sets of contigs, with these copies of each marker, are two genomes and not one."""
+        """Log odds that two sets of contigs, with these `hits`, are two genomes and not one."""
         expected = self.weights[self.assess((first + second)[None]).domain[0]] > 0
-        smaller, larger = sorted((first[expected] > 0, second[expected] > 0), key=np.count_nonzero)
-        apart = np.clip(larger.sum() / max(1, len(larger)), 0.02, 0.85)
+        one, other, union = (_copies(hits[expected]) for hits in (first, second, first + second))
+        fewer, more = sorted((np.count_nonzero(one), np.count_nonzero(other)))
+        apart = np.clip(more / max(1, len(union)), 0.02, 0.85)
         together = SAME_GENOME_OVERLAP * apart
-        shared, lacking = (smaller & larger).sum(), (smaller & ~larger).sum()
+        shared = (union > np.maximum(one, other)).sum()
+        lacking = fewer - shared
         odds = shared * np.log(apart / together) + lacking * np.log((1 - apart) / (1 - together))
         # Markers lie in clusters, so they are not independent witnesses.
         return float(odds / 2)
 
     def quality(self, labels: Ints) -> Quality:
-        return self.assess(self.copies(labels))
+        return self.assess(self.hits(labels))
+
+
+def _copies(hits: Ints) -> Ints:
+    """Different parts of a marker are taken for one gene that the assembly broke."""
+    return hits[..., WHOLE] + hits[..., LACKS_START:].max(axis=-1)

@@ -12,7 +12,7 @@ from amber.genes.codons import ANY_RESIDUE
 from amber.genes.frames import open_frames
 from amber.markers import seeds
 from amber.markers.profiles import AMINO, MIN_COVERAGE, MarkerProfiles, Profile
-from amber.markers.quality import Markers
+from amber.markers.quality import LACKS_END, LACKS_START, WHOLE, Markers
 from amber.parallel import stream
 from amber.progress import progress
 from amber.settings import Settings
@@ -20,12 +20,13 @@ from amber.settings import Settings
 BATCH_BASES = 2_000_000
 # Genes this close are neighbours, and hits to one marker on neighbours are one split gene.
 NEIGHBOUR_GAP = 300
+MIN_LACK = 0.2  # of a profile, for a hit to be only a part
 # Shares of the raw score that a hit needs. A chain below the first is dropped, one above the second
 # is a hit, and HMMER decides between them.
-HOPELESS, CERTAIN = 0.5, 1.15
+HOPELESS, CERTAIN = 0.42, 1.15
 FLANK = 40  # residues around the profile's expected span that HMMER sees
 
-# A hit is a row of: contig, marker, first base, last base.
+# A hit is a row of: contig, marker, first base, last base, part.
 Search = Callable[[Contigs], Ints]
 
 
@@ -42,15 +43,17 @@ def find_markers(
         def search_batch(batch: slice) -> Ints:
             hits = search(contigs.take(np.arange(batch.start, batch.stop)))
             advance(contigs.lengths[batch].sum())
-            return hits + np.array([batch.start, 0, 0, 0])
+            return hits + np.array([batch.start, 0, 0, 0, 0])
 
         found = [
-            np.empty((0, 4), np.int64),
+            np.empty((0, 5), np.int64),
             *stream(search_batch, batches(contigs.lengths, BATCH_BASES), threads),
         ]
-    contig, marker = join_split_genes(np.concatenate(found))[:, :2].T
+    contig, marker, _, _, part = join_split_genes(np.concatenate(found)).T
+    if not settings.join_broken_genes:
+        part = np.full_like(part, WHOLE)
     names = [profile.accession for profile in library.profiles]
-    return Markers(contigs.digest, len(contigs), names, library.sets, contig, marker)
+    return Markers(contigs.digest, len(contigs), names, library.sets, contig, marker, part)
 
 
 def join_split_genes(hits: Ints) -> Ints:
@@ -59,7 +62,13 @@ def join_split_genes(hits: Ints) -> Ints:
     continues[1:] = (hits[1:, :2] == hits[:-1, :2]).all(axis=1) & (
         hits[1:, 2] - hits[:-1, 3] <= NEIGHBOUR_GAP
     )
+    if len(hits):
+        hits[~continues, 4] = np.bitwise_and.reduceat(hits[:, 4], np.flatnonzero(~continues))
     return hits[~continues]
+
+
+def _part(short_before: Ints | int, short_after: Ints | int, states: Ints | int) -> Ints | int:
+    return LACKS_START * (short_before > MIN_LACK * states) + LACKS_END * (short_after > MIN_LACK * states)
 
 
 def _search_genes(profiles: list[Profile], contigs: Contigs) -> Ints:
@@ -77,18 +86,23 @@ def _search_genes(profiles: list[Profile], contigs: Contigs) -> Ints:
         for number, (_, gene) in enumerate(genes)
     ]
     hits = [
-        (genes[number][0], marker, genes[number][1].begin, genes[number][1].end)
+        (
+            genes[number][0],
+            marker,
+            genes[number][1].begin,
+            genes[number][1].end,
+            _part(before, after, profile.hmm.M),
+        )
         for marker, profile in enumerate(profiles)
-        for number in profile.matches(proteins)
+        for number, before, after in profile.matches(proteins)
     ]
-    return np.array(hits, np.int64).reshape(-1, 4)
+    return np.array(hits, np.int64).reshape(-1, 5)
 
 
 def _search_frames(profiles: list[Profile], index: seeds.SeedIndex, contigs: Contigs) -> Ints:
     frames = open_frames(contigs)
     states = np.array([profile.hmm.M for profile in profiles])
-    # HMMER charges a local alignment for its choice of entry, exit and place in the protein.
-    needed = np.array([max(p.cutoff, p.domain_cutoff) for p in profiles]) + 2 * np.log2(states) + 8
+    needed = np.array([profile.raw_cutoff for profile in profiles])
     chains, scores = seeds.best_chains(frames.residues, frames.offsets, index, HOPELESS * needed)
     frame, marker, first, last, first_state, last_state = chains.T
     is_hit = (scores >= CERTAIN * needed[marker]) & (
@@ -109,9 +123,10 @@ def _search_frames(profiles: list[Profile], index: seeds.SeedIndex, contigs: Con
             for chain in doubtful
         ]
         if proteins:
-            is_hit[list(profile.matches(proteins))] = True
+            is_hit[[chain for chain, _, _ in profile.matches(proteins)]] = True
 
     contig = frames.contig[frame]
     span = frames.start[frame] + 3 * (np.stack([start, stop]) - frame_start)
     span = np.where(frames.reverse[frame], contigs.lengths[contig] - span[::-1], span)
-    return np.column_stack([contig, marker, *span])[is_hit]
+    part = _part(frame_start - first + states_before, last + 1 + states_after - frame_stop, states[marker])
+    return np.column_stack([contig, marker, *span, part])[is_hit]

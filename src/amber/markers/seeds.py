@@ -12,11 +12,11 @@ from amber.markers.profiles import AMINO, Profile
 
 WORD = 5
 WORDS = 20**WORD
-# Each profile gets its best words, until a protein that it emits would hold this many on average.
-SEEDS_PER_PROTEIN = 2.5
-WORD_SCORES = np.arange(18, 8.9, -0.5)  # bits
+# Each profile gets its best words, until a protein that only just passes would hold about this many.
+SEEDS_PER_PROTEIN = 3.0
+WORD_SCORES = np.arange(16, 7.9, -0.5)  # bits
 DROP = 9.0  # an extension stops this far below its best
-MIN_SEGMENT = 14.0
+MIN_SEGMENT = 13.0
 GAP_OPEN, GAP_EXTEND = 7.0, 0.8
 MAX_SEGMENTS = 512
 WALL = -1000.0
@@ -63,10 +63,11 @@ def index_profiles(profiles: Sequence[Profile]) -> SeedIndex:
     wall = np.full((1, 32), WALL)
     blocks, seeds, owners = [wall], [], [0]
     for number, profile in enumerate(profiles):
-        scores = np.log2(np.asarray(profile.hmm.match_emissions)[1:].clip(1e-9) / background)
+        scores = np.log2(profile.emissions.clip(1e-9) / background)
+        usual_score = (background * 2**scores * scores).sum()
         for threshold in WORD_SCORES:
             words, expected = _words_above(scores, background, threshold)
-            if expected >= SEEDS_PER_PROTEIN:
+            if expected * min(1, profile.raw_cutoff / usual_score) >= SEEDS_PER_PROTEIN:
                 break
         seeds.append(words + np.array([0, len(owners)]))
         blocks += [np.pad(scores, ((0, 0), (0, 12)), constant_values=-1), wall]

@@ -110,7 +110,10 @@ def _judged(damage: GroupDamage) -> dict[str, Any]:
 def _curves(damage: GroupDamage) -> dict[str, Any]:
     """Arrays by group, end and position."""
     pairings = damage.pairings[:, 0]
-    c_to_t, g_to_a = Substitutions.of(pairings, at.C_C, at.C_T), Substitutions.of(pairings, at.G_G, at.G_A)
+    c_to_t, g_to_a = (
+        Substitutions.of(pairings, at.C_SITES, at.C_T),
+        Substitutions.of(pairings, at.G_SITES, at.G_A),
+    )
     sites = {"c_sites": c_to_t.sites.astype(np.int64), "g_sites": g_to_a.sites.astype(np.int64)}
     place = {"end": np.array(ENDS)[:, None], "position": np.arange(1, at.POSITIONS + 1)}
     return place | {"c_to_t": c_to_t.rate, "g_to_a": g_to_a.rate} | sites

@@ -25,6 +25,10 @@ class OutputFolder:
     patterns: tuple[str, ...]
 
     @property
+    def stage_files(self) -> Path:
+        return self.path / HIDDEN / "stages"
+
+    @property
     def _ledger(self) -> Path:
         return self.path / HIDDEN / "written.json"
 
@@ -77,10 +81,15 @@ class OutputFolder:
                 yield staging
                 self.check()
                 self._publish(staging)
-            finally:
-                shutil.rmtree(staging if self._ledger.exists() else staging.parent, ignore_errors=True)
+            except AmberError:
+                # Bad input leaves nothing behind; any other failure leaves the stage files.
+                if not self._ledger.exists():
+                    shutil.rmtree(staging.parent, ignore_errors=True)
                 if is_new and not any(self.path.iterdir()):
                     self.path.rmdir()
+                raise
+            finally:
+                shutil.rmtree(staging, ignore_errors=True)
 
     def _publish(self, staging: Path) -> None:
         """The record goes first and returns last, so that a folder that has one is whole."""

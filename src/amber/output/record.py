@@ -40,8 +40,9 @@ class RunRecord:
     def timing(self, stage: str) -> Iterator[None]:
         start = time.perf_counter()
         yield
-        self.seconds[stage] = round(time.perf_counter() - start, 2)
-        log.info("%s: %.1f s", stage, self.seconds[stage])
+        taken = time.perf_counter() - start
+        self.seconds[stage] = round(self.seconds.get(stage, 0) + taken, 2)
+        log.info("%s: %.1f s", stage, taken)
 
     def write(self, folder: Path) -> None:
         versions = {"amber": __version__, "python": platform.python_version()}

@@ -56,6 +56,8 @@ class Alignments:
                 lines = file.header.to_dict().get("SQ", []) if file.is_cram else []
         except (ValueError, OSError, NotImplementedError) as error:
             raise AmberError(f"{path}: truncated, or not BAM, CRAM or SAM ({error})") from error
+        if kind == "CRAM" and not _ends_as_cram(path):
+            raise AmberError(f"{path}: truncated: it has no end-of-file container")
         if not names:
             raise AmberError(f"{path}: no contig in its header; it must be aligned, with @SQ lines")
         references = dict(zip(names, lengths, strict=True))
@@ -133,6 +135,13 @@ def open_libraries(paths: Sequence[Path], contigs: Contigs) -> list[Alignments]:
     if copies > 1:
         raise AmberError(f"{path}: given {copies} times, which would count its reads as many")
     return [Alignments.open(path, contigs) for path in paths]
+
+
+def _ends_as_cram(path: Path) -> bool:
+    """The last container, of at most 38 bytes, gives "EOF" as its position."""
+    with open(path, "rb") as handle:
+        handle.seek(max(0, path.stat().st_size - 38))
+        return b"\xe0EOF" in handle.read()
 
 
 def _md5(sequence: bytes) -> str:

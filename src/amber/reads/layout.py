@@ -7,11 +7,12 @@ from amber.contigs import A, C, G, T
 FIVE_PRIME, THREE_PRIME = 0, 1
 POSITIONS = 10
 
-# Reference base, then read base.
-C_C, C_T, G_G, G_A, T_T, T_C, A_A, OTHER = range(8)
+# Per end and position: the sites of each reference base, then the mismatches (reference base, read base).
+A_SITES, C_SITES, G_SITES, T_SITES, C_T, G_A, T_C, OTHER = range(8)
+SITES = slice(4)
 PAIRINGS = 8
-PAIRING = np.full((4, 4), OTHER, np.uint8)
-PAIRING[[C, C, G, G, T, T, A], [C, T, G, A, T, C, A]] = [C_C, C_T, G_G, G_A, T_T, T_C, A_A]
+MISMATCH = np.full((4, 4), OTHER, np.uint8)
+MISMATCH[[C, G, T], [T, A, C]] = [C_T, G_A, T_C]
 
 # A hit is an end with a possible deamination this close to it: C>T, or G>A at the 3′ end.
 HIT_POSITIONS = 3

@@ -136,11 +136,13 @@ def tally(
                     found = expected if found == bam.SAME_AS_REFERENCE else found
                     if (expected | found) >= UNKNOWN:
                         continue
-                    pairing = at.PAIRING[expected ^ complement, found ^ complement]
-                    pairings[contig, end, position + offset, pairing] += 1
+                    pairings[contig, end, position + offset, expected ^ complement] += 1
                     near = position + offset < at.HIT_POSITIONS
                     seen |= near
-                    hit |= near & ((pairing == at.C_T) | ((pairing == at.G_A) & (end == at.THREE_PRIME)))
+                    if found != expected:
+                        change = at.MISMATCH[expected ^ complement, found ^ complement]
+                        pairings[contig, end, position + offset, change] += 1
+                        hit |= near and (change == at.C_T or (change == at.G_A and end == at.THREE_PRIME))
                 site += step * size * (bam.ON_REFERENCE >> kind & 1)
                 base += step * size * (bam.ON_READ >> kind & 1)
                 position += size * ((bam.ON_READ | 1 << bam.HARD_CLIP) >> kind & 1)

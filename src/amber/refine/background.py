@@ -22,15 +22,17 @@ CODON_AXES = 12
 
 
 def _mean_log_length(signals: Signals, contigs: Ints) -> Floats:
-    sums = (table[contigs, signals.counted :].sum(axis=1) for table in (signals.value, signals.exposure))
-    return ratio(*sums, empty=0)
+    total, count = (
+        table[contigs, signals.counted :].sum(axis=1) for table in (signals.value, signals.exposure)
+    )
+    return ratio(total, count, empty=0)
 
 
 def unknown_genome_likelihood(signals: Signals, spread: Spread) -> Floats:
     """Of each contig's reads, under a few broad profiles that span the whole assembly."""
     everything = np.arange(len(signals.lengths))
     by_length = np.argsort(_mean_log_length(signals, everything), kind="stable")
-    members = [part for part in np.array_split(by_length, BROAD_PROFILES) if len(part)]
+    members: list[Ints] = [part for part in np.array_split(by_length, BROAD_PROFILES) if len(part)]
     profiles = fit_profiles(signals, spread, Sample.of(members), BROAD_INFLATIONS)
     fits = np.empty((len(everything), len(members)), np.float32)
     for rows in batches(np.full(len(everything), len(signals.family)), 1_000_000):

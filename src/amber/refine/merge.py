@@ -31,7 +31,7 @@ def merge_components(
     """The placement's components, each joined to the one that it is part of, or dissolved if it is motley."""
     members = groups(placement.labels)
     sizes = [mixture.evidence.signals.lengths[contigs].sum() for contigs in members]
-    copies = markers.copies_in(members)
+    hits = markers.hits_in(members)
     profiles = mixture.profiles.take(np.arange(len(mixture.mixed)) * CARRIERS + BOTH)
     deviation = np.abs(profiles.level - np.median(profiles.level, axis=0))
     between = 2 * (1.48 * np.median(deviation, axis=0)) ** 2
@@ -45,17 +45,15 @@ def merge_components(
                 continue
             odds += _same_reads_odds(mixture, contigs, whole, between)
             if target[whole] != part:
-                odds -= markers.two_genome_odds(copies[part], copies[target[whole]])
+                odds -= markers.two_genome_odds(hits[part], hits[target[whole]])
             if odds > most:
                 best, most = target[whole], odds
         if best != part:
             target[target == part] = best
-            copies[best] += copies[part]
+            hits[best] += hits[part]
 
     spread = np.log(profiles.inflation[: len(members)].clip(1)).sum(axis=1)
-    motley = (
-        (spread > MOTLEY_SPREAD) & (markers.assess(copies).completeness < MOTLEY_COMPLETENESS) & ~is_scraps
-    )
+    motley = (spread > MOTLEY_SPREAD) & (markers.assess(hits).completeness < MOTLEY_COMPLETENESS) & ~is_scraps
     target[motley & (np.bincount(target, minlength=len(target)) == 1)] = UNBINNED
     return groups(np.append(target, UNBINNED)[placement.labels])
 

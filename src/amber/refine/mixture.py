@@ -94,7 +94,8 @@ class Mixture:
         tokens, weight = self.evidence.tokens, self.evidence.codon_weight
         lengths = self.evidence.signals.lengths[contigs]
         counts = coarse_counts(tokens, contigs)
-        coarse, prior = counts @ self.codons.coarse.T, self.length_prior[length_class(lengths)]
+        coarse: Floats = counts @ self.codons.coarse.T
+        prior = self.length_prior[length_class(lengths)]
         rank = given_sequence(coarse, prior, lengths, weight)
         housed = np.flatnonzero(home >= 0)
         rank[housed, home[housed]] = np.inf

@@ -32,7 +32,6 @@ REGROUP_IN = (1, 2, 4, 6, 8)
 MIN_COMPONENT = 30_000
 USUAL_UNKNOWN_SHARE = 0.05
 MAX_LEARNING_CONTIGS, MAX_LEARNING_COMPONENTS = 4000, 60
-DEBUG = None
 
 
 def refine(
@@ -64,8 +63,6 @@ def refine(
                 evidence = _with_learned_spread(evidence, members, carrier, contigs, settings)
             mixture = Mixture.fit(evidence, members, carrier if settings.strains else None, threads)
             placement = mixture.place(np.arange(len(contigs)), labels_of(members, len(contigs)), threads)
-            if DEBUG:
-                DEBUG(number, placement.labels, placement, evidence, mixture)
             evidence, carrier = _with_learned_weights(evidence, placement, settings), placement.carrier
             members = groups(placement.labels)
             if settings.regroup and number in REGROUP_IN:

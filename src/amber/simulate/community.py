@@ -73,7 +73,7 @@ def simulate_community(
             for (name, replicons), share, (old, new) in zip(
                 sequences.items(), shares, populations, strict=True
             ):
-                state = {0: "ancient", 1: "modern"}.get(share, "mixed")
+                state = {0.0: "ancient", 1.0: "modern"}.get(share, "mixed")
                 rows.append(
                     (
                         name,

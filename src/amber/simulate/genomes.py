@@ -30,8 +30,7 @@ def generate_genome(profiles: MarkerProfiles, gc: float, rng: np.random.Generato
 
     genes = []
     for marker in sorted({marker for collocated in profiles.sets["bacteria"] for marker in collocated}):
-        emissions = np.asarray(profiles.profiles[marker].hmm.match_emissions)[1:]
-        protein = _draw_rows(emissions ** (1 / MARKER_TEMPERATURE), rng)
+        protein = _draw_rows(profiles.profiles[marker].emissions ** (1 / MARKER_TEMPERATURE), rng)
         genes.append(np.concatenate([filler(10), _draw_rows(synonyms[protein], rng), filler(10)]))
     room = GENOME_LENGTH // 3 - sum(map(len, genes))
     genes += [filler(size) for size in rng.integers(100, 500, room // 330)]

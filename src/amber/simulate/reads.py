@@ -36,7 +36,7 @@ def sam_records(
     from_left = np.arange(offsets[-1]) - np.repeat(offsets[:-1], lengths)
     from_right = np.repeat(lengths, lengths) - 1 - from_left
     bases = codes[np.repeat(starts, lengths) + from_left]
-    # Seen on the reference's strand, C>T lies at the left end and G>A at the right, whichever strand was read.
+    # On the reference's strand, C>T lies at the left end and G>A at the right, whichever strand was read.
     distance = np.where(bases == C, from_left, from_right)
     damaged = rng.random(len(bases)) < population.amplitude * np.exp(-population.decay * distance)
     bases = np.select([damaged & (bases == C), damaged & (bases == G)], [T, A], bases.astype(int))
