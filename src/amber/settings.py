@@ -92,6 +92,12 @@ class Settings:
     min_bin_size: int = _setting(200_000, "Bins", "Smallest bin reported, in base pairs.", 0)
     min_bin_n50: int = _setting(1000, "Bins", "Lowest N50 of a bin; below it lie scraps of rare genomes.", 0)
 
+    min_baseq: int = _setting(0, "Consensus", "Lowest base quality that counts toward a consensus.", 0, 93)
+    em_iterations: int = _setting(5, "Consensus", "Rounds between reads' ages and strains' alleles.", 1, 100)
+    min_ancient_depth: float = _setting(3.0, "Consensus", "Ancient reads that a called base needs.", 0.5)
+    min_modern_depth: float = _setting(2.0, "Consensus", "Modern reads that a called base needs.", 0.5)
+    min_base_probability: float = _setting(0.9, "Consensus", "Probability that a called base needs.", 0.5, 1)
+
     def __post_init__(self) -> None:
         for setting in fields(self):
             value, flag = getattr(self, setting.name), "--" + setting.name.replace("_", "-")
@@ -131,6 +137,7 @@ class Settings:
         return json.dumps(asdict(self), indent=2)
 
 
+BIN_GROUPS = "Contigs", "Reads", "Markers", "Encoder", "Graph", "Clustering", "Refinement", "Bins"
 STAGE_GROUPS = {
     "reads": ("Contigs", "Reads"),
     "markers": ("Contigs", "Markers"),

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
-from amber.cli.options import ALL_GROUPS, Bams, Command, ContigsFile, Hmm, OutputDirectory, configured
-from amber.settings import Settings
+from amber.cli.options import Bams, BinsPath, Command, ContigsFile, Hmm, OutputDirectory, configured
+from amber.settings import BIN_GROUPS, Settings
 
 
-@configured(*ALL_GROUPS)
+@configured(*BIN_GROUPS)
 def bin_(
     contigs: ContigsFile,
     bams: Bams,
@@ -28,6 +28,103 @@ def bin_(
     print_bins(bin_assembly(contigs, bams, output, settings, threads, hmm, work), output)
 
 
+@configured("Reads")
+def damage(
+    contigs: ContigsFile,
+    bams: Bams,
+    output: OutputDirectory,
+    settings: Settings,
+    threads: int,
+    bins: BinsPath = None,
+) -> None:
+    """Say which bins, contigs and libraries are ancient."""
+    from amber.damage.workflow import assess_damage
+
+    verdicts = assess_damage(contigs, bams, output, bins, settings, threads)["damage_class"]
+    counts = (
+        f"{count} {verdict}" for verdict, count in verdicts.value_counts().sort("damage_class").iter_rows()
+    )
+    print(f"Bins: {', '.join(counts)}. " * bool(len(verdicts)) + f"The damage tables are in {output}")
+
+
+@configured("Reads", "Consensus")
+def deconvolve(
+    contigs: ContigsFile,
+    bams: Bams,
+    output: OutputDirectory,
+    settings: Settings,
+    threads: int,
+    bins: BinsPath = None,
+    write_ancient_bam: Annotated[bool, Option(help="Write the ancient reads.")] = True,
+    write_modern_bam: Annotated[bool, Option(help="Write the modern reads.")] = True,
+    write_uncertain_bam: Annotated[bool, Option(help="Write all other records.")] = True,
+    write_position_stats: Annotated[bool, Option(help="Write each disputed position's uncertainty.")] = False,
+) -> None:
+    """Separate ancient from modern reads, and call the consensus of each."""
+    from amber.deconvolve import workflow
+
+    wanted = {"ancient": write_ancient_bam, "modern": write_modern_bam, "uncertain": write_uncertain_bam}
+    ages = [age for age, write in wanted.items() if write]
+    found = workflow.deconvolve(contigs, bams, output, bins, settings, threads, ages, write_position_stats)
+    total, ancient, modern = (found[f"{kind}_reads"].sum() for kind in ("total", "ancient", "modern"))
+    print(f"Of {total} reads, {ancient} are ancient and {modern} modern. The results are in {output}")
+
+
+@configured("Reads", "Markers", "Bins")
+def resolve(
+    contigs: ContigsFile,
+    output: OutputDirectory,
+    settings: Settings,
+    threads: int,
+    runs: Annotated[list[Path], Option("--runs", "--bins", help="A run.abin, a table or a folder of bins.")],
+    more_runs: Annotated[list[Path] | None, Argument(help="Further runs, as in --runs A B C.")] = None,
+    bams: Annotated[list[Path] | None, Option("--bam", help="To report depth and damage too.")] = None,
+    hmm: Hmm = None,
+) -> None:
+    """Find the bins that several runs, of any binners, agree on."""
+    from amber.cli.summary import print_bins
+    from amber.clustering.resolve import resolve_runs
+
+    print_bins(
+        resolve_runs(contigs, [*runs, *(more_runs or ())], output, bams or (), settings, threads, hmm), output
+    )
+
+
+@configured("Reads")
+def chimera(
+    contigs: ContigsFile,
+    bams: Bams,
+    output: OutputDirectory,
+    settings: Settings,
+    threads: int,
+    bins: BinsPath = None,
+    chimera_action: Annotated[
+        str, Option(metavar="split|remove|keep", help="What cleaned.fa gets.")
+    ] = "split",
+    min_confidence: Annotated[float, Option(help="Lowest confidence of a join.")] = 0.5,
+) -> None:
+    """Find contigs that join two genomes."""
+    from amber.chimera.workflow import clean_chimeras
+
+    joins = clean_chimeras(contigs, bams, output, bins, chimera_action, min_confidence, settings, threads)
+    print(f"{len(joins)} joins in {joins['contig_id'].n_unique()} contigs. The results are in {output}")
+
+
+@configured("Markers")
+def seeds(
+    contigs: ContigsFile,
+    output: OutputDirectory,
+    settings: Settings,
+    threads: int,
+    bins: BinsPath = None,
+    hmm: Hmm = None,
+) -> None:
+    """List about one contig per genome, by a single-copy marker."""
+    from amber.markers.seed_contigs import find_seeds
+
+    print(f"{len(find_seeds(contigs, output, bins, settings, threads, hmm))} seeds in {output / 'seeds.txt'}")
+
+
 def simulate(
     output: OutputDirectory,
     genome: Annotated[list[Path] | None, Option(help="A genome's FASTA file. Once per genome.")] = None,
@@ -43,4 +140,6 @@ def simulate(
     print(f"Contigs, alignments and truth are in {output}")
 
 
-COMMANDS: dict[str, Command] = {"bin": bin_, "simulate": simulate}
+COMMANDS: dict[str, Command] = {"bin": bin_} | {
+    command.__name__: command for command in (damage, deconvolve, resolve, chimera, seeds, simulate)
+}

@@ -18,7 +18,11 @@ ContigsFile = Annotated[Path, Option("--contigs", help="The assembly: FASTA, pla
 Bams = Annotated[list[Path], Option("--bam", help="Reads aligned to it: BAM, CRAM or SAM. Once per library.")]
 OutputDirectory = Annotated[Path, Option("--output", help="Folder for the results.")]
 Hmm = Annotated[Path | None, Option("--hmm", help="CheckM's checkm.hmm, in place of the packaged profiles.")]
-ALL_GROUPS = tuple(dict.fromkeys(setting.metadata["group"] for setting in fields(Settings)))
+
+
+BinsPath = Annotated[
+    Path | None, Option("--bins", help="Any binner's bins: a folder of FASTA files, or a table.")
+]
 
 
 def _parameter(name: str, kind: Any, default: Any, option: Any) -> inspect.Parameter:

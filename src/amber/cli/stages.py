@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from amber.cli.options import ALL_GROUPS, Command, ContigsFile, Hmm, OutputDirectory, configured
-from amber.settings import STAGE_GROUPS, Settings
+from amber.cli.options import Command, ContigsFile, Hmm, OutputDirectory, configured
+from amber.settings import BIN_GROUPS, STAGE_GROUPS, Settings
 
 if TYPE_CHECKING:
     from amber.contigs import Contigs
@@ -30,7 +30,7 @@ def _libraries(paths: list[Path], contigs: "Contigs") -> list["ReadEvidence"]:
     return [ReadEvidence.load(path, contigs.digest) for path in paths]
 
 
-@configured(*ALL_GROUPS)
+@configured(*BIN_GROUPS, "Consensus")
 def print_settings(settings: Settings) -> None:
     """Print the settings as JSON, for --settings."""
     print(settings.to_json())

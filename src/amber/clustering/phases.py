@@ -71,7 +71,7 @@ def sweep(network: Network, markers: Markers, settings: Settings, threads: int =
     partitions = []
     with progress("Clustering", len(resolutions)) as advance:
         for found in workers(delayed(network.partitions)(resolution, seeds) for resolution in resolutions):
-            partitions += [_without_small(partition, network.sizes, settings) for partition in found]
+            partitions += [without_small(partition, network.sizes, settings) for partition in found]
             advance(1)
     best = max(range(len(partitions)), key=lambda number: tiered_score(markers.quality(partitions[number])))
     labels = (
@@ -116,7 +116,7 @@ def split_contaminated(
             density = [net.adjacency.sum() / float(net.sizes.sum()) ** 2 for net in (network, subgraph)]
             finer = SPLIT_FACTOR * resolution * density[0] / max(density[1], 1e-300)
             (found,) = subgraph.partitions(finer, range(settings.random_seed, settings.random_seed + 1))
-            trial = [nodes[part] for part in groups(_without_small(found, subgraph.sizes, settings))]
+            trial = [nodes[part] for part in groups(without_small(found, subgraph.sizes, settings))]
             after = markers.assess(markers.hits_in(trial))
             # Shattering a good genome also lowers the excess.
             harmless = after.high.sum() >= quality.high[label] and after.medium.sum() >= quality.medium[label]
@@ -148,7 +148,7 @@ def _least_size(settings: Settings) -> int:
     return max(1, min(MIN_CLUSTER, settings.min_bin_size))
 
 
-def _without_small(partition: Ints, sizes: Ints, settings: Settings) -> Ints:
+def without_small(partition: Ints, sizes: Ints, settings: Settings) -> Ints:
     large = np.bincount(partition, sizes) >= _least_size(settings)
     return np.where(large, np.cumsum(large) - 1, UNBINNED)[partition]
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import expit, logit
 
 from amber.arrays import Bools, Floats, Ints, Numbers, ratio
 from amber.damage.groups import ANCIENT, MIXED, MODERN, UNDETERMINED, GroupDamage
@@ -51,6 +52,18 @@ class Hypotheses:
             groups.is_masked,
         )
 
+    def shares(self, offsets: Floats) -> Floats:
+        """By group, library and offset: the ancient share, with its log odds moved by the offset."""
+        return expit(logit(self.share.clip(0.002, 0.998))[..., None] + offsets)
+
+    def fits(self, molecules: Floats, group: Ints, offsets: Floats) -> Floats:
+        """Each contig's log likelihood under each of `shares`. Only mixed groups allow a finite offset."""
+        present, group = np.unique(group, return_inverse=True)
+        share = np.moveaxis(self.shares(offsets)[present], -1, 0)[..., None, None]
+        options = np.log(share * self.ancient[present] + (1 - share) * self.modern[present], dtype=np.float32)
+        fits = np.column_stack([np.einsum("clhk,clhk->c", molecules, option[group]) for option in options])
+        return np.where(self.is_mixed[present][group, None] | np.isinf(offsets), fits, -np.inf)
+
     def judge(self, contigs: GroupDamage, group: Ints) -> tuple[Numbers, Floats]:
         """Each contig's damage class, and the ancient share of its molecules."""
         molecules, ancient, modern = (
@@ -58,10 +71,7 @@ class Hypotheses:
             self.ancient[group],
             self.modern[group],
         )
-        share = self.share[group][..., None, None]
-        options = ancient, modern, share * ancient + (1 - share) * modern
-        fits = np.column_stack([(molecules * np.log(option)).sum(axis=(1, 2, 3)) for option in options])
-        fits[~self.is_mixed[group], 2] = -np.inf
+        fits = self.fits(molecules, group, np.array([np.inf, -np.inf, 0]))
         ranked = np.sort(fits, axis=1)
         verdict = np.array([ANCIENT, MODERN, MIXED])[fits.argmax(axis=1)]
         doubtful = (ranked[:, -1] - ranked[:, -2] < DECISIVE) | self.is_masked[group]

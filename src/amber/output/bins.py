@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import quote
 
 import numpy as np
 
 from amber.arrays import UNBINNED, Floats, Ints, groups, labels_of
+from amber.assignments import read_assignments
 from amber.binning import Binning, is_reportable
 from amber.contigs import Contigs, n50
 from amber.markers.quality import Markers
@@ -41,9 +43,21 @@ class Bins:
         members.sort(key=lambda found: (-contigs.lengths[found].sum(), found[0]))
         return cls(contigs, [f"bin_{number + 1}" for number in range(len(members))], members)
 
+    @classmethod
+    def read(cls, path: Path | None, contigs: Contigs) -> Self:
+        """Any binner's bins, in the order in which they are first named; none without a path."""
+        found = read_assignments(path, contigs) if path else {}
+        return cls(contigs, list(found), list(found.values()))
+
     @property
     def labels(self) -> Ints:
         return labels_of(self.members, len(self.contigs))
+
+    def write_each(self, folder: Path, sequences: Contigs) -> None:
+        """One FASTA file per bin, of these contigs or of another version of them."""
+        folder.mkdir()
+        for name, found in zip(self.names, self.members, strict=True):
+            sequences.take(found).write_fasta(folder / f"{quote(name, safe=' ')}.fa")
 
     def mean(self, values: Floats) -> Floats:
         """Each bin's mean of a value per contig, weighted by length."""
@@ -68,9 +82,7 @@ class Bins:
 
     def write(self, folder: Path, assembly: Contigs, confidence: Floats) -> None:
         """`assembly` has every contig of the input, those too short to bin included."""
-        (folder / "bins").mkdir()
-        for name, found in zip(self.names, self.members, strict=True):
-            self.contigs.take(found).write_fasta(folder / "bins" / f"{name}.fa")
+        self.write_each(folder / "bins", self.contigs)
         labels = self.labels
         binned = np.flatnonzero(labels != UNBINNED)
         names = [self.contigs.names[contig] for contig in binned]

@@ -59,7 +59,8 @@ class OutputFolder:
                 raise AmberError(
                     f"{found}: amber {self.command} did not write this; choose another output folder"
                 )
-        for replaced in {file.resolve() for file in inputs} & {file.resolve() for file in ours}:
+        places = {place.resolve() for file in ours for place in (file, file.parent)}
+        for replaced in {file.resolve() for file in inputs} & places:
             raise AmberError(
                 f"{replaced}: this input would be replaced by the results; choose another output folder"
             )

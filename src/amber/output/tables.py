@@ -18,14 +18,14 @@ from amber.reads.evidence import ReadEvidence
 def write_table(
     path: Path, columns: Mapping[str, Any] | pl.DataFrame, header: bool = True, decimals: int = 4
 ) -> None:
-    """Names hold no tab or line break, so nothing is quoted and each stays as it was given."""
+    """Adds the rows to the file if it is there already."""
     table = pl.DataFrame(columns).with_columns(pl.selectors.float().fill_nan(None))
-    # Polars would take a path with * or ~ in it for a pattern.
-    with open(path, "wb") as handle:
+    # Names hold no tab or line break, so nothing is quoted and each stays as it was given.
+    with open(path, "ab") as handle:
         table.write_csv(
             handle,
             separator="\t",
-            include_header=header,
+            include_header=header and not handle.tell(),
             null_value="NA",
             quote_style="never",
             float_precision=decimals,

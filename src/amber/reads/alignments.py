@@ -42,6 +42,7 @@ class Alignments:
     format: str
     references: dict[str, int]  # name to length, in the file's order
     contig_of_reference: Ints
+    header: bytes  # as a BAM file starts
 
     @classmethod
     def open(cls, path: Path, contigs: Contigs) -> Self:
@@ -51,7 +52,7 @@ class Alignments:
         pysam.set_verbosity(0)
         try:
             with pysam.AlignmentFile(str(path), check_sq=False) as file:
-                kind, lengths = file.format, list(file.lengths)
+                kind, lengths, header = file.format, list(file.lengths), _bam_header(file)
                 names = [name.split()[0] for name in file.references]
                 lines = file.header.to_dict().get("SQ", []) if file.is_cram else []
         except (ValueError, OSError, NotImplementedError) as error:
@@ -77,7 +78,7 @@ class Alignments:
         if not len(names) == shared.sum() == len(contigs):
             counts = len(names), len(contigs), shared.sum()
             log.info("%s has %d contigs, and %d are to be binned; %d are in both", path.name, *counts)
-        return cls(path, contigs, kind, references, matched)
+        return cls(path, contigs, kind, references, matched, header)
 
     def batches(self, threads: int) -> Iterator[tuple[Bytes, Ints]]:
         """Buffers of records, each with the offsets at which its records start."""
@@ -135,6 +136,15 @@ def open_libraries(paths: Sequence[Path], contigs: Contigs) -> list[Alignments]:
     if copies > 1:
         raise AmberError(f"{path}: given {copies} times, which would count its reads as many")
     return [Alignments.open(path, contigs) for path in paths]
+
+
+def _bam_header(file: pysam.AlignmentFile) -> bytes:
+    def sized(text: str) -> bytes:
+        return struct.pack("<I", len(text.encode())) + text.encode()
+
+    pairs = zip(file.references, file.lengths, strict=True)
+    listed = [sized(name + "\0") + struct.pack("<I", length) for name, length in pairs]
+    return b"".join([b"BAM\1", sized(str(file.header)), struct.pack("<I", len(listed)), *listed])
 
 
 def _ends_as_cram(path: Path) -> bool:

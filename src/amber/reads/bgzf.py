@@ -1,4 +1,4 @@
-"""BGZF, the block compression of BAM (SAM specification, section 4.1), inflated in parallel."""
+"""BGZF, the block compression of BAM (SAM specification, section 4.1), in both directions."""
 
 import struct
 from collections.abc import Callable, Iterator
@@ -10,7 +10,8 @@ from amber.parallel import stream
 
 EOF_BLOCK = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 HEADER = struct.Struct("<4s6xH4sH")
-MAX_BLOCK = 1 << 16
+MAX_BLOCK, BLOCK_CONTENT = 1 << 16, 0xFF00
+FASTEST = 1
 BLOCKS_PER_BATCH = 64
 
 
@@ -35,6 +36,22 @@ def _inflate(blocks: list[bytes]) -> bytes:
         return b"".join([deflate.gzip_decompress(block, MAX_BLOCK) for block in blocks])
     except deflate.DeflateError as error:
         raise ValueError("a block is corrupt") from error
+
+
+def compress(data: bytes | memoryview) -> bytes:
+    """Whole blocks, which may be joined to any others."""
+    blocks = []
+    for start in range(0, len(data), BLOCK_CONTENT):
+        content = data[start : start + BLOCK_CONTENT]
+        packed = deflate.deflate_compress(content, FASTEST)
+        trailer = struct.pack("<II", deflate.crc32(content), len(content))
+        blocks += [
+            EOF_BLOCK[:16],
+            struct.pack("<H", HEADER.size + len(packed) + len(trailer) - 1),
+            packed,
+            trailer,
+        ]
+    return b"".join(blocks)
 
 
 def inflate(handle: IO[bytes], threads: int, advance: Callable[[float], None]) -> Iterator[bytes]:

@@ -57,6 +57,21 @@ def read_base(data: Bytes, sequence: int, index: int) -> int:
     return int(NIBBLE_CODE[data[np.uint64(sequence + (index >> 1))] >> (4 - 4 * (index & 1)) & 15])
 
 
+@inlined
+def name_hash(data: Bytes, record: int) -> int:
+    """FNV-1a, which serves only to tell that two records are mates."""
+    value = 0x4BF29CE484222325
+    for at in range(record + NAME, cigar_start(data, record)):
+        value = (value ^ int(data[at])) * 0x100000001B3
+    return value
+
+
+@inlined
+def qualities_start(data: Bytes, record: int) -> int:
+    packed = (int32(data, record + READ_LENGTH) + 1) // 2
+    return cigar_start(data, record) + 4 * uint16(data, record + CIGAR_SIZE) + packed
+
+
 @kernel
 def find_records(data: Bytes, references: int) -> tuple[Ints, int]:
     """Where each whole record starts, and where the last one ends (CORRUPT if any is malformed)."""

@@ -3,15 +3,12 @@
 from typing import NamedTuple
 
 from amber.arrays import Bools, Bytes, Ints
-from amber.compiled import inlined, kernel
+from amber.compiled import kernel
 from amber.contigs import BASE_CODE, UNKNOWN
 from amber.reads import layout as at
 from amber.reads import records as bam
+from amber.reads.molecules import LEFT, LONGEST_OWN_CLIP, locate
 from amber.reads.records import cigar_start, int32, operation, read_base, uint16
-
-# A short soft clip is a damaged end that a local aligner dropped. A long one is foreign sequence.
-LONGEST_OWN_CLIP = 10
-LEFT, RIGHT = 0, 1
 
 
 class Reference(NamedTuple):
@@ -29,33 +26,6 @@ class Counts(NamedTuple):
     totals: Ints
     windows: Ints
     probes: Ints
-
-
-@inlined
-def _extent(data: Bytes, cigar: int, operations: int) -> tuple[int, int, int]:
-    """Bases that the CIGAR takes from the reference, takes from the read, and has hard-clipped."""
-    on_reference = on_read = clipped = 0
-    for index in range(operations):
-        kind, size = operation(data, cigar, index)
-        on_reference += size * (bam.ON_REFERENCE >> kind & 1)
-        on_read += size * (bam.ON_READ >> kind & 1)
-        clipped += size * (kind == bam.HARD_CLIP)
-    return on_reference, on_read, clipped
-
-
-@inlined
-def _insert_size(data: Bytes, record: int, flag: int) -> int:
-    """The length of the molecule if the mates face each other on one contig, else 0."""
-    size = int32(data, record + bam.TEMPLATE_LENGTH)
-    reverse = flag & bam.REVERSE != 0
-    ahead = int32(data, record + bam.MATE_POSITION) - int32(data, record + bam.POSITION)
-    facing = (
-        flag & bam.MATE_UNMAPPED == 0
-        and reverse != (flag & bam.MATE_REVERSE != 0)
-        and int32(data, record + bam.MATE_REFERENCE) == int32(data, record + bam.REFERENCE)
-        and (ahead if reverse else -ahead) <= LONGEST_OWN_CLIP
-    )
-    return abs(size) if facing and abs(size) <= at.LONGEST_FRAGMENT else 0
 
 
 @kernel
@@ -80,22 +50,13 @@ def tally(
             contig = contig_of_reference[number] if number >= 0 and number % stripes == stripe else -1
         if contig < 0:
             continue
-        flag, left = uint16(data, record + bam.FLAG), int32(data, record + bam.POSITION)
         contig_length = lengths[contig]
-        if flag & bam.NOT_COUNTED or data[record + bam.MAPQ] < min_mapq or not 0 <= left < contig_length:
-            continue
-        cigar, operations = cigar_start(data, record), uint16(data, record + bam.CIGAR_SIZE)
-        span, read_length, hard_clipped = _extent(data, cigar, operations)
+        read = locate(data, record, contig_length, is_cut_off, min_mapq)
+        left, span, limit, read_length, length, paired, flipped, has_bases, true_ends = read
         if span == 0:
             continue
-        paired, reverse = flag & bam.PAIRED != 0, flag & bam.REVERSE != 0
-        length = _insert_size(data, record, flag) if paired else read_length + hard_clipped
-        length = min(length, at.LONGEST_FRAGMENT)
+        cigar, operations = cigar_start(data, record), uint16(data, record + bam.CIGAR_SIZE)
 
-        # Depth. The forward mate stops where the reverse one starts, so an overlap counts once.
-        limit = contig_length
-        if paired and length and not reverse:
-            limit = min(limit, int32(data, record + bam.MATE_POSITION))
         site = left
         for index in range(operations):
             kind, size = operation(data, cigar, index)
@@ -106,15 +67,11 @@ def tally(
                     probes[first_probe[contig] + probe] += 1
             site += size * (bam.ON_REFERENCE >> kind & 1)
 
-        # Ends. A read starts at a true end, and stops at one only if it ran through the whole molecule.
-        flipped = reverse != (paired and flag & bam.SECOND_READ != 0)
-        whole = not paired and not is_cut_off[length]
-        has_bases = int32(data, record + bam.READ_LENGTH) == read_length
         sequence, origin = cigar + 4 * operations, starts[contig]
         complement = 3 if flipped else 0
         ends = hits = 0
         for side in range(2 if has_bases else 0):
-            if not whole and (side == RIGHT) != reverse:
+            if not true_ends >> side & 1:
                 continue
             end, step = side ^ flipped, 1 - 2 * side
             site, base = (left, 0) if side == LEFT else (left + span - 1, read_length - 1)

@@ -1,0 +1,1 @@
+"""Joins between genomes within a contig."""

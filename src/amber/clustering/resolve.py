@@ -1,0 +1,121 @@
+"""`amber resolve`: the bins that several runs agree on.
+
+Contigs that every run treats alike are one node, and a node is joined only to the largest others in each of
+its bins, so no bin's pairs are ever built.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy.sparse import coo_array, csr_array
+
+from amber.arrays import UNBINNED, Floats, Ints, groups, ratio
+from amber.binning import Binning
+from amber.clustering.leiden import Network
+from amber.clustering.phases import pool, without_small
+from amber.command import analysis
+from amber.errors import AmberError
+from amber.markers.profiles import MarkerProfiles
+from amber.markers.quality import Markers
+from amber.markers.search import find_markers
+from amber.output.abin import write_abin
+from amber.output.bins import BIN_FILES, Bins
+from amber.output.damage import DAMAGE_FILES, write_damage
+from amber.output.tables import depth_table, write_table
+from amber.settings import Settings
+
+HUBS = 32
+# The mean affinity that holds a cluster together, in each partition that the markers choose from.
+AFFINITIES = (0.55, 0.35)
+
+
+def affinity(runs: Ints, first: Ints, second: Ints) -> Floats:
+    """`runs` has a row of bin labels per contig."""
+    binned = (runs != UNBINNED).sum(axis=1)
+    together = ((runs[first] == runs[second]) & (runs[first] != UNBINNED)).sum(axis=1)
+    return ratio(together, np.minimum(binned[first], binned[second]), empty=0)
+
+
+def consensus(runs: Ints, lengths: Ints, markers: Markers, settings: Settings) -> Ints:
+    """A contig that most runs leave out stays out: one run's word would give it an affinity of 1."""
+    contigs = np.flatnonzero(2 * (runs != UNBINNED).sum(axis=1) >= runs.shape[1])
+    labels = np.full(len(runs), UNBINNED)
+    if not len(contigs):
+        return labels
+    nodes, node = np.unique(runs[contigs], axis=0, return_inverse=True)
+    sizes = np.bincount(node, lengths[contigs]).astype(np.int64)
+    pairs = [np.empty((0, 2), np.int64)]
+    for members in (found for column in nodes.T for found in groups(column)):
+        hubs = members[np.argsort(-sizes[members], kind="stable")[:HUBS]]
+        pairs.append(
+            np.sort(np.column_stack([np.repeat(members, len(hubs)), np.tile(hubs, len(members))]), axis=1)
+        )
+    edges = np.unique(np.concatenate(pairs), axis=0)
+    first, second = edges[edges[:, 0] != edges[:, 1]].T
+    shares = sizes / sizes.sum()
+    weights = affinity(nodes, first, second) * shares[first] * shares[second]
+    upper = csr_array((weights, (first, second)), shape=(len(nodes), len(nodes)))
+    network, seed = Network(upper + upper.T, sizes), range(settings.random_seed, settings.random_seed + 1)
+    partitions = []
+    for least in AFFINITIES:
+        (found,) = network.partitions(least / (2 * weights.sum() or 1), seed)
+        partitions.append(without_small(found[node], lengths[contigs], settings))
+    labels[contigs] = pool(partitions, lengths[contigs], markers.of(contigs), settings)
+    return labels
+
+
+def agreement(bins: Bins, runs: Ints) -> tuple[Floats, Floats]:
+    """Each bin's mean Jaccard index with its best match in each run, by length, and for each contig the
+    share of runs that have it in that match."""
+    labels, lengths = bins.labels, bins.contigs.lengths
+    stability, support = np.zeros(len(bins.names)), np.zeros(len(labels))
+    for run in runs.T:
+        both = (labels != UNBINNED) & (run != UNBINNED)
+        if not both.any():
+            continue
+        ours, theirs = (np.bincount(each[each >= 0], lengths[each >= 0]) for each in (labels, run))
+        overlap = coo_array((lengths[both] * 1.0, (labels[both], run[both])), shape=(len(ours), len(theirs)))
+        overlap.sum_duplicates()
+        overlap.data /= ours[overlap.row] + theirs[overlap.col] - overlap.data
+        stability += overlap.max(axis=1).toarray()
+        support += both & (overlap.argmax(axis=1)[labels] == run)
+    return stability / runs.shape[1], support / runs.shape[1]
+
+
+def resolve_runs(
+    contigs: Path,
+    runs: Sequence[Path],
+    output: Path,
+    bams: Sequence[Path] = (),
+    settings: Settings | None = None,
+    threads: int = 1,
+    hmm: Path | None = None,
+) -> pl.DataFrame:
+    """Returns the rows of bin_stats.tsv. Depth and damage are reported if there are `bams`."""
+    if not runs:
+        raise AmberError("give the runs to resolve with --runs")
+    settings, profiles = settings or Settings(), MarkerProfiles.load(hmm)
+    files = (*BIN_FILES, *DAMAGE_FILES, "depth.tsv")
+    with analysis("resolve", files, output, contigs, bams or None, None, settings, threads, runs) as job:
+        kept, job.record.facts["runs"] = job.contigs, runs
+        table = np.column_stack([Bins.read(run, kept).labels for run in runs])
+        # Only contigs that some run has binned can matter.
+        binned = np.flatnonzero((table != UNBINNED).any(axis=1))
+        found = find_markers(kept.take(binned), settings, threads, profiles)
+        hits = binned[found.hit_contig], found.hit_marker, found.hit_part
+        markers = Markers(kept.digest, len(kept), found.names, found.sets, *hits)
+        labels = consensus(table, kept.lengths, markers, settings)
+        bins = Bins.reported(kept, Binning(kept.digest, labels, np.ones(len(kept))), settings)
+        stability, support = agreement(bins, table)
+        bins.write(job.folder, job.assembly, support)
+        write_abin(job.folder / "run.abin", kept, bins.labels, markers)
+        depth = np.full(len(kept), np.nan)
+        if job.libraries:
+            write_table(job.folder / "depth.tsv", depths := depth_table(kept, job.libraries))
+            write_damage(job.folder, bins, job.libraries, settings, threads)
+            depth = depths["totalAvgDepth"]
+        statistics = pl.DataFrame(bins.statistics(markers, depth) | {"stability": stability})
+        write_table(job.folder / "bin_stats.tsv", statistics)
+    return statistics

@@ -1,0 +1,39 @@
+"""The chance of a sequenced base, given the true one and its molecule's age."""
+
+import numpy as np
+
+from amber.arrays import Floats
+from amber.compiled import inlined
+from amber.contigs import A, C, G, T
+from amber.reads.layout import FIVE_PRIME, THREE_PRIME
+
+# Qualities understate errors from mapping, and overstate them once they are rescaled for damage.
+ERROR = np.clip(10 ** (-np.arange(256) / 10), 5e-4, 0.2)
+USUAL_QUALITY, RESCALED_QUALITY = 30, 20
+ERROR[255] = ERROR[USUAL_QUALITY]  # a read without qualities
+
+
+@inlined
+def decay_chance(
+    damage: Floats, single_stranded: bool, flipped: bool, base: int, left: int, right: int
+) -> float:
+    """That a true base, this far from an ancient molecule's ends on the contig, reads as its transition.
+
+    `damage` is by end and distance.
+    """
+    five, three = (right, left) if flipped else (left, right)
+    if base == (G if flipped else C):
+        return max(damage[FIVE_PRIME, five], damage[THREE_PRIME, three] * single_stranded)
+    return damage[THREE_PRIME, three] if base == (C if flipped else G) and not single_stranded else 0.0
+
+
+@inlined
+def is_deamination(true: int, found: int) -> bool:
+    return (true == C and found == T) or (true == G and found == A)
+
+
+@inlined
+def base_chance(true: int, found: int, error: float, decay: float) -> float:
+    if found == true:
+        return (1 - decay) * (1 - error) + decay * error / 3
+    return decay * (1 - error) + (1 - decay) * error / 3 if is_deamination(true, found) else error / 3

@@ -1,0 +1,109 @@
+"""BAM files of the ancient, the modern and the other reads, each with its posterior in a tag."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+from scipy.special import expit
+
+from amber.arrays import Bools, Bytes, Floats, Ints
+from amber.compiled import inlined, kernel
+from amber.deconvolve.runs import Numbering
+from amber.deconvolve.spool import Spool
+from amber.parallel import stream
+from amber.reads import bgzf
+from amber.reads.alignments import Alignments
+from amber.reads.records import READ_LENGTH, int32, qualities_start
+
+ANCIENT_ABOVE, MODERN_BELOW = 0.8, 0.2
+AGES = "ancient", "modern", "uncertain"
+TAG = np.frombuffer(b"apf", np.uint8)
+TAG_SIZE = 7
+VALUE_SIZE = np.zeros(256, np.int64)
+VALUE_SIZE[list(b"AcCsSiIf")] = 1, 1, 1, 2, 2, 4, 4, 4
+ARRAY = ord("B")
+
+
+def ages_of(posterior: Floats) -> Ints:
+    """Indices into AGES."""
+    return np.select([posterior > ANCIENT_ABOVE, posterior < MODERN_BELOW], [0, 1], 2)
+
+
+def posteriors(spool: Spool, molecules: Ints | slice, can_tell: Bools) -> tuple[Ints, Floats]:
+    """Each molecule's contig, and its chance of being ancient: NaN if it does not count or nothing can be told."""
+    rows = spool.molecules()[molecules]
+    known = (rows["contig"] >= 0) & can_tell[rows["contig"]]
+    return np.array(rows["contig"]), np.where(
+        known, expit(rows["odds"] + rows["alleles"]), np.float32(np.nan)
+    )
+
+
+@inlined
+def _find_tag(data: Bytes, record: int, end: int) -> int:
+    """Where an earlier run left the tag, or `end`."""
+    at = qualities_start(data, record) + int32(data, record + READ_LENGTH)
+    while at + TAG_SIZE <= end:
+        kind = data[at + 2]
+        if data[at] == TAG[0] and data[at + 1] == TAG[1] and kind == TAG[2]:
+            return at
+        at += 3
+        if kind == ARRAY and at + 5 <= end:
+            at += 5 + VALUE_SIZE[data[at]] * max(0, int32(data, at + 1))
+        elif VALUE_SIZE[kind]:
+            at += VALUE_SIZE[kind]
+        else:
+            while at < end and data[at]:
+                at += 1
+            at += 1
+    return end
+
+
+@kernel
+def _tagged(data: Bytes, records: Ints, posterior: Floats) -> Bytes:
+    out, values, size = np.empty(len(data) + TAG_SIZE * len(records), np.uint8), posterior.view(np.uint8), 0
+    for row, record in enumerate(records):
+        start, end = size, record + 4 + int32(data, record)
+        old = _find_tag(data, record, end)
+        for first, last in ((record, old), (old + TAG_SIZE, end)):
+            for at in range(last - first):
+                out[np.uint64(size + at)] = data[np.uint64(first + at)]
+            size += max(0, last - first)
+        if not np.isnan(posterior[row]):
+            for at in range(TAG_SIZE):
+                out[size + at] = TAG[at] if at < 3 else values[4 * row + at - 3]
+            size += TAG_SIZE
+        for at in range(4):
+            out[start + at] = (size - start - 4) >> 8 * at & 255
+    return out[:size]
+
+
+def write_by_age(
+    alignments: Alignments,
+    first_molecule: int,
+    spool: Spool,
+    can_tell: Bools,
+    paths: dict[str, Path],
+    threads: int,
+) -> None:
+    """Each record goes, in the input's order, to the file of its age, if `paths` has one."""
+    numbering = Numbering(first_molecule)
+
+    def pack(batch: tuple[Bytes, Ints, Ints]) -> list[bytes]:
+        data, records, molecules = batch
+        posterior = np.full(len(records), np.nan, np.float32)
+        posterior[molecules >= 0] = posteriors(spool, molecules[molecules >= 0], can_tell)[1]
+        chosen = (ages_of(posterior) == AGES.index(age) for age in paths)
+        return [bgzf.compress(_tagged(data, records[rows], posterior[rows]).data) for rows in chosen]
+
+    with ExitStack() as stack:
+        files = [stack.enter_context(open(path, "wb")) for path in paths.values()]
+        batches = (
+            (data, records, numbering.of(data, records)) for data, records in alignments.batches(threads)
+        )
+        for file in files:
+            file.write(bgzf.compress(alignments.header))
+        for parts in stream(pack, batches, threads):
+            for file, part in zip(files, parts, strict=True):
+                file.write(part)
+        for file in files:
+            file.write(bgzf.EOF_BLOCK)

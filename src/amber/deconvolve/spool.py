@@ -1,0 +1,81 @@
+"""Scratch files that keep memory from growing with the reads, and spare the input any sorting."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from amber.arrays import Floats, Ints, Numbers, groups
+from amber.contigs import Contigs
+from amber.deconvolve.runs import LONGEST_RUN, RUN
+from amber.reads import layout as at
+from amber.reads.evidence import ReadEvidence, first_cells
+
+MOLECULES_PER_REGION = 60_000
+BASES_PER_MOLECULE = 20  # so that a region without reads is not endless either
+# `odds` is the log odds of being ancient if the contigs are true, and `alleles` corrects that.
+MOLECULE = np.dtype([("contig", "i4"), ("odds", "f4"), ("alleles", "f4")])
+
+
+@dataclass(frozen=True)
+class Spool:
+    """Runs, in one file per region of the contigs' buffer, and a row per molecule."""
+
+    folder: Path
+    bounds: Ints
+
+    @classmethod
+    def create(cls, folder: Path, contigs: Contigs, libraries: list[ReadEvidence]) -> Self:
+        first = first_cells(contigs.lengths, at.WINDOW)
+        window_sites = np.repeat(
+            contigs.starts - at.WINDOW * first[:-1], np.diff(first)
+        ) + at.WINDOW * np.arange(first[-1])
+        load = (
+            sum(library.windows[:, at.WINDOW_HALVES] / 2 for library in libraries)
+            + at.WINDOW / BASES_PER_MOLECULE
+        )
+        changes = np.flatnonzero(np.diff(np.cumsum(load) // MOLECULES_PER_REGION)) + 1
+        (folder / "molecules").touch()
+        return cls(folder, np.concatenate([[0], window_sites[changes], [len(contigs.text)]]))
+
+    def add_runs(self, runs: Numbers) -> None:
+        """A run that crosses a bound goes to both regions."""
+        first, last = (
+            np.searchsorted(self.bounds, site, "right") - 1
+            for site in (runs["site"], runs["site"] + runs["length"] - 1)
+        )
+        for step in range(2 + LONGEST_RUN // at.WINDOW):
+            for region, rows in enumerate(groups(np.where(first + step <= last, first + step, -1))):
+                if len(rows):
+                    with open(self.folder / str(region), "ab") as handle:
+                        runs.take(rows).tofile(handle)
+
+    def take_runs(self, region: int) -> Numbers:
+        path = self.folder / str(region)
+        path.touch()
+        runs = np.fromfile(path, RUN)
+        path.unlink()
+        return runs
+
+    def add_records(
+        self, molecules: Ints, count: int, contigs: Ints, prior: Floats, evidence: Floats
+    ) -> None:
+        """A molecule's prior counts once, and each mate's evidence. `count` is the molecules so far."""
+        with open(self.folder / "molecules", "ab") as handle:
+            handle.write(
+                np.array((-1, 0, 0), MOLECULE).tobytes() * (count - handle.tell() // MOLECULE.itemsize)
+            )
+        if (counted := contigs >= 0).any():
+            table, molecules = self.molecules(), molecules[counted]
+            new = table["contig"][molecules] < 0
+            table["contig"][molecules[new]], table["odds"][molecules[new]] = (
+                contigs[counted][new],
+                prior[counted][new],
+            )
+            np.add.at(table["odds"], molecules, evidence[counted].astype(np.float32))
+
+    def molecules(self) -> Numbers:
+        """Mapped anew each time, so that pages that were touched do not stay resident."""
+        path = self.folder / "molecules"
+        return np.asarray(np.memmap(path, MOLECULE, "r+")) if path.stat().st_size else np.empty(0, MOLECULE)
