@@ -22,7 +22,7 @@ CHANGES: list[dict[str, Any]] = [
     {},
     {"encoder_seed": 1, "random_seed": 1},
     *({name: not getattr(DEFAULT, name)} for name in SWITCHES),
-    {"marker_penalty": 0.0},
+    {"marker_penalty": 3.0},
     {"resolution": 1.0},
     {"encoder_restarts": 1},
     {"encoder_restarts": 3},

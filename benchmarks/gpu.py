@@ -1,6 +1,7 @@
 """Training and neighbours on a GPU, against plain eager fp32 PyTorch: `python -m benchmarks.gpu`.
 
-The features are random, since time does not depend on them. The published encoder trains for EPOCHS of its 100.
+The features are random, since time does not depend on them.
+The published encoder trains for EPOCHS of its 100.
 """
 
 import time
@@ -77,14 +78,13 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def main() -> None:
-    print(
-        f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}\npreset\tstage\tamber_s\tplain_s\ttimes_faster"
-    )
+    print(torch.cuda.get_device_name(), "PyTorch", torch.__version__)
+    print("preset\tstage\tamber_s\tplain_s\ttimes_faster")
     for preset, examples, epochs in (("default", MAX_EXAMPLES, 0), ("published", CONTIGS, EPOCHS)):
         settings = Settings.of(preset, device="cuda", epochs=epochs)
         inputs = *random_inputs(examples), settings
         vectors, k = embed(*inputs).vectors, settings.k + 1
-        stages = {
+        stages: dict[str, tuple[Callable[[], object], ...]] = {
             "training": (partial(embed, *inputs), partial(plain_training, *inputs)),
             "neighbours": (
                 partial(nearest, vectors, k, GPU),

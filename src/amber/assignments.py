@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -87,7 +88,7 @@ def _from_table(path: Path, index: dict[str, int]) -> Iterator[Entry]:
         raise AmberError(f"{path}: not UTF-8 text; save it as UTF-8") from error
 
     def rows(delimiter: str, quoted: bool) -> Iterator[list[str]]:
-        quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+        quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
         for line in io.StringIO(text):
             cells = next(
                 csv.reader([line.rstrip("\n")], delimiter=delimiter, quoting=quoting, skipinitialspace=True),
@@ -112,19 +113,19 @@ def _from_table(path: Path, index: dict[str, int]) -> Iterator[Entry]:
     delimiter, quoted, contig_column = best
     bin_column, started = None, False
     for number, row in enumerate(rows(delimiter, quoted), 1):
-        headings = [
-            [column for column, cell in enumerate(row) if h.fullmatch(cell)]
-            for h in (CONTIG_HEADING, BIN_HEADING)
-        ]
-        if all(headings) and not started:
-            contig_column = headings[0][0]
         contig = _first_word(row[contig_column]) if len(row) > contig_column else ""
-        if contig not in index and (not started or not any(row) or row[0].startswith("#")):
-            bin_column = headings[1][0] if headings[1] and not started else bin_column
-            continue
-        if bin_column is None:
-            bin_column = next(
-                (c for c, cell in enumerate(row) if cell and c != contig_column), contig_column + 1
-            )
-        started = True
-        yield contig, row[bin_column] if len(row) > bin_column else "", None, f"{path}, line {number}"
+        if contig not in index and not started:
+            # A title or a header. After a header that is understood, every row must name a contig.
+            contig_heading, bin_column = (_column(row, heading) for heading in (CONTIG_HEADING, BIN_HEADING))
+            if contig_heading is not None and bin_column is not None:
+                contig_column, started = contig_heading, True
+        elif contig in index or (any(row) and not row[0].startswith("#")):
+            if bin_column is None:
+                others = (column for column, cell in enumerate(row) if cell and column != contig_column)
+                bin_column = next(others, contig_column + 1)
+            started = True
+            yield contig, row[bin_column] if len(row) > bin_column else "", None, f"{path}, line {number}"
+
+
+def _column(row: list[str], heading: re.Pattern[str]) -> int | None:
+    return next((column for column, cell in enumerate(row) if heading.fullmatch(cell)), None)

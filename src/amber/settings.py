@@ -50,14 +50,14 @@ class Settings:
     dropout: float = _setting(0.0, "Encoder", "Dropout rate.", 0, 0.9)
     scg_infonce: bool = _setting(True, "Encoder", "Contigs that share a marker are hard negatives.")
     scg_boost: float = _setting(2.0, "Encoder", "Weight of those negatives.", 1, 100)
-    damage_infonce: bool = _setting(True, "Encoder", "Weigh other negatives by their damage.")
+    damage_infonce: bool = _setting(False, "Encoder", "Weigh other negatives by their damage.")
     encoder_restarts: int = _setting(2, "Encoder", "Encoders trained from different seeds.", 1, 100)
     encoder_seed: int = _setting(42, "Encoder", "Seed of the views and the encoders.", 0, MAX_SEED)
     device: Literal["auto", "cpu", "cuda"] = _setting(
         "auto", "Encoder", "Where to train and find neighbours; auto takes a GPU if there is one."
     )
 
-    damage_features: bool = _setting(False, "Graph", "Add the damage values to the embedding.")
+    damage_features: bool = _setting(True, "Graph", "Add the damage values to the embedding.")
     chaos_features: bool = _setting(False, "Graph", "Add the chaos-game values to the embedding.")
     k: int = _setting(20, "Graph", "Neighbours per contig.", 1, 1000)
     bandwidth: float = _setting(0.2, "Graph", "An edge weighs exp(-distance / bandwidth).", 0.01, 10)
@@ -69,13 +69,13 @@ class Settings:
     )
     leiden_restarts: int = _setting(1, "Clustering", "Seeds per resolution.", 1, 1000)
     marker_penalty: float = _setting(
-        3.0, "Clustering", "Edges are multiplied by exp(-penalty × shared markers).", 0, 100
+        0.0, "Clustering", "Edges are multiplied by exp(-penalty × shared markers).", 0, 100
     )
     pool_partitions: bool = _setting(
         True, "Clustering", "Take the best bins of all partitions, in place of the best partition."
     )
-    split: bool = _setting(True, "Clustering", "Cluster bins with duplicated markers again.")
-    rescue: bool = _setting(True, "Clustering", "Nearly complete bins take neighbours with missing markers.")
+    split: bool = _setting(False, "Clustering", "Cluster bins with duplicated markers again.")
+    rescue: bool = _setting(False, "Clustering", "Nearly complete bins take neighbours with missing markers.")
     random_seed: int = _setting(1006, "Clustering", "Seed of clustering and refinement.", 0, MAX_SEED)
 
     refine: bool = _setting(True, "Refinement", "Fit a model per bin, and place every contig by it.")
@@ -86,7 +86,7 @@ class Settings:
     background: bool = _setting(True, "Refinement", "Model the contigs that belong to no bin.")
     min_confidence: float = _setting(0.5, "Refinement", "Lowest probability that bins a contig.", 0, 1)
     min_short_confidence: float = _setting(
-        0.7, "Refinement", "The same for contigs that are not embedded.", 0, 1
+        0.75, "Refinement", "The same for contigs that are not embedded.", 0, 1
     )
 
     min_bin_size: int = _setting(200_000, "Bins", "Smallest bin reported, in base pairs.", 0)
@@ -94,8 +94,8 @@ class Settings:
 
     min_baseq: int = _setting(0, "Consensus", "Lowest base quality that counts toward a consensus.", 0, 93)
     em_iterations: int = _setting(5, "Consensus", "Rounds between reads' ages and strains' alleles.", 1, 100)
-    min_ancient_depth: float = _setting(3.0, "Consensus", "Ancient reads that a called base needs.", 0.5)
-    min_modern_depth: float = _setting(2.0, "Consensus", "Modern reads that a called base needs.", 0.5)
+    min_ancient_depth: float = _setting(2.0, "Consensus", "Ancient reads that a called base needs.", 0.5)
+    min_modern_depth: float = _setting(1.0, "Consensus", "Modern reads that a called base needs.", 0.5)
     min_base_probability: float = _setting(0.9, "Consensus", "Probability that a called base needs.", 0.5, 1)
 
     def __post_init__(self) -> None:
@@ -179,5 +179,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "rescue": True,
         "refine": False,
         "min_bin_n50": 0,
+        "min_ancient_depth": 3.0,
+        "min_modern_depth": 2.0,
     },
 }

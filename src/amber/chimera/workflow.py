@@ -69,24 +69,19 @@ def find_joins(
 
     def joins_in(batch: slice) -> list[Join]:
         points = points_of(contigs, libraries, long[batch])
-        odds, evidence = detector.judge(points)
+        odds, evidence, sharpness = detector.judge(points)
+        joins, unexplained = [], np.ones(len(odds), bool)
         likely = np.flatnonzero(expit(odds) >= min_confidence)
-        peaks: dict[int, list[int]] = {}
-        # A join also raises the odds of every point whose flanks reach it.
-        for point in likely[np.argsort(-odds[likely], kind="stable")]:
-            found = peaks.setdefault(points.contig[point], [])
-            if all(abs(point - other) > LONGEST_FLANK for other in found):
-                found.append(point)
-        return [
-            Join(
-                int(points.contig[p]),
-                int(points.window[p]) * at.WINDOW,
-                float(expit(odds[p])),
-                EVIDENCE[evidence[p]],
-            )
-            for found in peaks.values()
-            for p in found
-        ]
+        for peak in likely[np.argsort(-odds[likely], kind="stable")]:
+            if not unexplained[peak]:
+                continue
+            near = _around(points, peak)
+            point = near[np.where(unexplained[near], sharpness[near], -1).argmax()]
+            # A join also raises the odds of every point whose flanks reach it.
+            unexplained[_around(points, point)] = False
+            place = int(points.contig[point]), int(points.window[point]) * at.WINDOW
+            joins.append(Join(*place, float(expit(odds[peak])), EVIDENCE[evidence[peak]]))
+        return joins
 
     return sorted(
         join
@@ -95,8 +90,13 @@ def find_joins(
     )
 
 
+def _around(points: Points, point: int) -> Ints:
+    near = np.arange(max(0, point - LONGEST_FLANK), min(len(points.contig), point + LONGEST_FLANK + 1))
+    return near[points.contig[near] == points.contig[point]]
+
+
 def cleaned(contigs: Contigs, cuts: dict[str, list[int]], action: str) -> tuple[Contigs, Ints, Ints]:
-    """The contigs after the action, then which contig each comes from, and whether it is its longest piece."""
+    """The contigs after the action, which contig each comes from, and whether it is its longest piece."""
     taken, rows = set(contigs.names), []
     for number, (name, header, length) in enumerate(
         zip(contigs.names, contigs.headers, contigs.lengths, strict=True)

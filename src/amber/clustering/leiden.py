@@ -27,7 +27,8 @@ class Network:
         many times faster than leidenalg does RBER.
         """
         edges = triu(self.adjacency, k=1, format="coo")
-        graph = igraph.Graph(len(self.sizes), list(zip(edges.row.tolist(), edges.col.tolist(), strict=True)))
+        # igraph reads pairs of plain integers several times faster than an array.
+        graph = igraph.Graph(len(self.sizes), zip(edges.row.data, edges.col.data, strict=True))
         # Sizes that add up to 1 leave the density's denominator at a half.
         weights, sizes = edges.data.tolist(), (self.sizes / self.sizes.sum()).tolist()
         found: list[Ints] = []

@@ -38,6 +38,22 @@ def affinity(runs: Ints, first: Ints, second: Ints) -> Floats:
     return ratio(together, np.minimum(binned[first], binned[second]), empty=0)
 
 
+def _hub_edges(nodes: Ints, sizes: Ints) -> tuple[Ints, Ints, Floats]:
+    """Pairs of nodes, and how many times its own weight each has, to stand for the pairs left out."""
+    pairs, factors = [], []
+    for members in (found for column in nodes.T for found in groups(column) if len(found)):
+        members = members[np.argsort(-sizes[members], kind="stable")]
+        hubs = members[:HUBS]
+        pairs.append(np.column_stack([np.repeat(members, len(hubs)), np.tile(hubs, len(members))]))
+        factor = np.where(np.arange(len(members)) < HUBS, 1, sizes[members].sum() / sizes[hubs].sum())
+        factors.append(np.repeat(factor, len(hubs)))
+    edges, edge = np.unique(np.sort(np.concatenate(pairs), axis=1), axis=0, return_inverse=True)
+    stands_for = np.zeros(len(edges))
+    np.maximum.at(stands_for, edge, np.concatenate(factors))
+    distinct = edges[:, 0] != edges[:, 1]
+    return edges[distinct, 0], edges[distinct, 1], stands_for[distinct]
+
+
 def consensus(runs: Ints, lengths: Ints, markers: Markers, settings: Settings) -> Ints:
     """A contig that most runs leave out stays out: one run's word would give it an affinity of 1."""
     contigs = np.flatnonzero(2 * (runs != UNBINNED).sum(axis=1) >= runs.shape[1])
@@ -46,16 +62,9 @@ def consensus(runs: Ints, lengths: Ints, markers: Markers, settings: Settings) -
         return labels
     nodes, node = np.unique(runs[contigs], axis=0, return_inverse=True)
     sizes = np.bincount(node, lengths[contigs]).astype(np.int64)
-    pairs = [np.empty((0, 2), np.int64)]
-    for members in (found for column in nodes.T for found in groups(column)):
-        hubs = members[np.argsort(-sizes[members], kind="stable")[:HUBS]]
-        pairs.append(
-            np.sort(np.column_stack([np.repeat(members, len(hubs)), np.tile(hubs, len(members))]), axis=1)
-        )
-    edges = np.unique(np.concatenate(pairs), axis=0)
-    first, second = edges[edges[:, 0] != edges[:, 1]].T
+    first, second, stands_for = _hub_edges(nodes, sizes)
     shares = sizes / sizes.sum()
-    weights = affinity(nodes, first, second) * shares[first] * shares[second]
+    weights = affinity(nodes, first, second) * shares[first] * shares[second] * stands_for
     upper = csr_array((weights, (first, second)), shape=(len(nodes), len(nodes)))
     network, seed = Network(upper + upper.T, sizes), range(settings.random_seed, settings.random_seed + 1)
     partitions = []

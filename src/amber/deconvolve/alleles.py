@@ -39,7 +39,7 @@ class Observations(NamedTuple):
     chance: Floats  # of the base: if ancient and the contig's allele is true, or the other; then if modern
 
     def take(self, rows: Ints) -> "Observations":
-        return Observations(*(table.take(rows, axis=0) for table in self))
+        return Observations(self.molecule[rows], self.site[rows], self.chance[rows])
 
 
 @kernel
@@ -137,7 +137,7 @@ def infer_alleles(
     model: ReadModel,
     iterations: int,
 ) -> tuple[Sites, Floats]:
-    """`molecule` gives each run's index in `log_odds`, which take the contigs for true. Returns corrected ones."""
+    """Also corrects `log_odds`, which take the contigs for true. `molecule` is each run's index in them."""
     differing = runs[(runs["base"] != MATCHES)]
     sites, which = np.unique(differing["site"], return_inverse=True)
     reference = BASE_CODE[contigs.text[sites]]

@@ -1,6 +1,7 @@
 """Both populations' sequences, region by region."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from amber.arrays import Bytes, Floats, Ints
 from amber.contigs import BASE_CODE, LETTERS, UNKNOWN, Contigs
 from amber.deconvolve.alleles import infer_alleles, population_depths
 from amber.deconvolve.model import ReadModel
-from amber.deconvolve.runs import Numbering, Source, to_runs
+from amber.deconvolve.runs import Source, numbered_batches, to_runs
 from amber.deconvolve.spool import Spool
 from amber.parallel import stream
 from amber.progress import progress
@@ -45,20 +46,15 @@ def spool_reads(
     """Returns each library's first molecule, and the number of them all."""
     firsts = [0]
     for number, (file, library) in enumerate(zip(files, libraries, strict=True)):
-        contigs, numbering = file.contigs, Numbering(firsts[-1])
+        contigs = file.contigs
         cut_off = np.isin(np.arange(at.LONGEST_FRAGMENT + 1), library.cycles)
         where = contigs.text, contigs.starts, contigs.lengths, file.contig_of_reference
         source = Source(*where, number, cut_off, settings.min_mapq, settings.min_baseq)
-        batches = (
-            (data, records, numbering.of(data, records), numbering.count)
-            for data, records in file.batches(threads)
-        )
-        for (*_, molecules, count), (runs, *per_record) in stream(
-            lambda batch, source=source: (batch, to_runs(*batch[:3], source, model)), batches, threads
-        ):
+        reduce = partial(to_runs, source=source, model=model)
+        for runs, records in stream(reduce, numbered_batches(file, firsts[-1], threads), threads):
             spool.add_runs(runs)
-            spool.add_records(molecules, count, *per_record)
-        firsts.append(numbering.count)
+            spool.add_records(records)
+        firsts.append(len(spool.molecules()))
     return firsts
 
 

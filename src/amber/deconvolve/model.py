@@ -84,10 +84,10 @@ def _prior_odds(
     libraries: list[ReadEvidence], group: Ints, groups: GroupDamage, hypotheses: Hypotheses
 ) -> Floats:
     """Each contig's expected share, under a distribution of shares that EM learns for its group."""
-    fits = np.concatenate([
-        hypotheses.fits(molecules_by_hit(np.stack([each.classes[rows] for each in libraries], 1)), group[rows], OFFSETS)
-        for rows in batches(np.full(len(group), len(libraries)), 20_000)
-    ])  # fmt: skip
+    fits = np.empty((len(group), len(OFFSETS)))
+    for rows in batches(np.full(len(group), len(libraries)), 20_000):
+        molecules = molecules_by_hit(np.stack([library.classes[rows] for library in libraries], axis=1))
+        fits[rows] = hypotheses.fits(molecules, group[rows], OFFSETS)
     # A group of one population has the other only where contigs insist on it.
     pure = np.where(groups.is_damaged[:, None], np.inf == OFFSETS, -np.inf == OFFSETS)
     usual = np.where(hypotheses.is_mixed[:, None], 1 / len(OFFSETS), 5 * pure + 1e-3)

@@ -1,5 +1,6 @@
 """Reads reduced to runs: stretches that match the contig, and single bases that do not."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from amber.deconvolve.bases import (
 from amber.deconvolve.model import REACH, ReadModel
 from amber.reads import layout as at
 from amber.reads import records as bam
+from amber.reads.alignments import Alignments
 from amber.reads.molecules import LEFT, LONGEST_OWN_CLIP, RIGHT, Read, locate
 from amber.reads.records import cigar_start, int32, name_hash, operation, qualities_start, read_base, uint16
 
@@ -55,16 +57,25 @@ class Source(NamedTuple):
     min_baseq: int
 
 
-class Numbering:
+class Batch(NamedTuple):
+    data: Bytes
+    records: Ints
+    molecules: Ints
+
+
+class RecordEvidence(NamedTuple):
+    molecule: Ints
+    contig: Ints  # -1 if the record does not count
+    prior: Floats  # log odds that the molecule is ancient, by its contig and length
+    bases: Floats  # their log likelihood ratio, if the contig is true
+
+
+def numbered_batches(alignments: Alignments, first: int, threads: int) -> Iterator[Batch]:
     """Gives each primary record its molecule's number. Mates share one, wherever in the file they lie."""
-
-    def __init__(self, first: int) -> None:
-        self.count = first
-        self._waiting = typed.Dict.empty(types.int64, types.int64)
-
-    def of(self, data: Bytes, records: Ints) -> Ints:
-        molecules, self.count = _number(data, records, self._waiting, self.count)
-        return molecules
+    waiting = typed.Dict.empty(types.int64, types.int64)
+    for data, records in alignments.batches(threads):
+        molecules, first = _number(data, records, waiting, first)
+        yield Batch(data, records, molecules)
 
 
 @kernel
@@ -102,11 +113,8 @@ def _distances(data: Bytes, record: int, read: Read) -> tuple[int, int]:
 
 
 @kernel
-def to_runs(
-    data: Bytes, records: Ints, molecules: Ints, source: Source, model: ReadModel
-) -> tuple[Numbers, Ints, Floats, Floats]:
-    """The runs, then for each record: its contig (-1 if it does not count), the log odds that its molecule is
-    ancient by its contig and length, and the log likelihood ratio of its bases if the contig is true."""
+def to_runs(batch: Batch, source: Source, model: ReadModel) -> tuple[Numbers, RecordEvidence]:
+    data, records, molecules = batch
     text, starts, lengths, contig_of_reference, library, is_cut_off, min_mapq, min_baseq = source
     runs, count = np.empty(4 * len(records) + 16, RUN), 0
     contigs, prior, evidence = np.full(len(records), -1), np.zeros(len(records)), np.zeros(len(records))
@@ -191,4 +199,4 @@ def to_runs(
             site += size * (bam.ON_REFERENCE >> kind & 1)
             base += size * (bam.ON_READ >> kind & 1)
         evidence[row] += np.log(max(ratio, 1e-300))
-    return runs[:count], contigs, prior, evidence
+    return runs[:count], RecordEvidence(molecules, contigs, prior, evidence)

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from amber.arrays import Bools, Bytes, Floats, Ints
 from amber.compiled import inlined, kernel
-from amber.deconvolve.runs import Numbering
+from amber.deconvolve.runs import Batch, numbered_batches
 from amber.deconvolve.spool import Spool
 from amber.parallel import stream
 from amber.reads import bgzf
@@ -30,7 +30,7 @@ def ages_of(posterior: Floats) -> Ints:
 
 
 def posteriors(spool: Spool, molecules: Ints | slice, can_tell: Bools) -> tuple[Ints, Floats]:
-    """Each molecule's contig, and its chance of being ancient: NaN if it does not count or nothing can be told."""
+    """Each molecule's contig, and its chance of being ancient: NaN if uncounted or undetermined."""
     rows = spool.molecules()[molecules]
     known = (rows["contig"] >= 0) & can_tell[rows["contig"]]
     return np.array(rows["contig"]), np.where(
@@ -86,9 +86,8 @@ def write_by_age(
     threads: int,
 ) -> None:
     """Each record goes, in the input's order, to the file of its age, if `paths` has one."""
-    numbering = Numbering(first_molecule)
 
-    def pack(batch: tuple[Bytes, Ints, Ints]) -> list[bytes]:
+    def pack(batch: Batch) -> list[bytes]:
         data, records, molecules = batch
         posterior = np.full(len(records), np.nan, np.float32)
         posterior[molecules >= 0] = posteriors(spool, molecules[molecules >= 0], can_tell)[1]
@@ -97,12 +96,9 @@ def write_by_age(
 
     with ExitStack() as stack:
         files = [stack.enter_context(open(path, "wb")) for path in paths.values()]
-        batches = (
-            (data, records, numbering.of(data, records)) for data, records in alignments.batches(threads)
-        )
         for file in files:
             file.write(bgzf.compress(alignments.header))
-        for parts in stream(pack, batches, threads):
+        for parts in stream(pack, numbered_batches(alignments, first_molecule, threads), threads):
             for file, part in zip(files, parts, strict=True):
                 file.write(part)
         for file in files:

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from amber.arrays import Floats, Ints, Numbers, groups
+from amber.arrays import Ints, Numbers, groups
 from amber.contigs import Contigs
-from amber.deconvolve.runs import LONGEST_RUN, RUN
+from amber.deconvolve.runs import RUN, RecordEvidence
 from amber.reads import layout as at
 from amber.reads.evidence import ReadEvidence, first_cells
 
@@ -45,7 +45,7 @@ class Spool:
             np.searchsorted(self.bounds, site, "right") - 1
             for site in (runs["site"], runs["site"] + runs["length"] - 1)
         )
-        for step in range(2 + LONGEST_RUN // at.WINDOW):
+        for step in range((last - first).max(initial=0) + 1):
             for region, rows in enumerate(groups(np.where(first + step <= last, first + step, -1))):
                 if len(rows):
                     with open(self.folder / str(region), "ab") as handle:
@@ -58,10 +58,10 @@ class Spool:
         path.unlink()
         return runs
 
-    def add_records(
-        self, molecules: Ints, count: int, contigs: Ints, prior: Floats, evidence: Floats
-    ) -> None:
-        """A molecule's prior counts once, and each mate's evidence. `count` is the molecules so far."""
+    def add_records(self, records: RecordEvidence) -> None:
+        """A molecule's prior counts once, and each mate's bases."""
+        molecules, contigs, prior, evidence = records
+        count = molecules.max(initial=-1) + 1
         with open(self.folder / "molecules", "ab") as handle:
             handle.write(
                 np.array((-1, 0, 0), MOLECULE).tobytes() * (count - handle.tell() // MOLECULE.itemsize)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from amber.arrays import Bools, Floats, Ints, labels_of
+from amber.arrays import Bools, Floats, Ints, groups
 from amber.storage import Stage
 
 # Two parts of one genome share about this much of the markers that two genomes would.
@@ -83,17 +83,20 @@ class Markers(Stage):
         """The number of markers that each pair of contigs has in common."""
         return self.presence[first].multiply(self.presence[second]).sum(axis=1)
 
-    def hits(self, labels: Ints) -> Ints:
-        """Counts by bin, marker and part. Those of two bins add up to those of their union."""
-        hits = np.zeros((labels.max(initial=-1) + 1, len(self.names), PARTS), np.int32)
-        binned = labels[self.hit_contig] >= 0
-        np.add.at(hits, (labels[self.hit_contig[binned]], self.hit_marker[binned], self.hit_part[binned]), 1)
-        return hits
+    @cached_property
+    def _hit_table(self) -> csr_array:
+        cells = self.hit_contig, self.hit_marker * PARTS + self.hit_part
+        return csr_array(
+            (np.ones(len(self.hit_contig), np.int32), cells), (self.contigs, len(self.names) * PARTS)
+        )
 
     def hits_in(self, members: list[Ints]) -> Ints:
-        """The same for some disjoint sets of contigs."""
-        hits = self.hits(labels_of(members, self.contigs))
-        return np.pad(hits, ((0, len(members) - len(hits)), (0, 0), (0, 0)))
+        """Counts by set of contigs, marker and part. Those of two sets add up to those of their union."""
+        counts = [self._hit_table[contigs].sum(axis=0) for contigs in members]
+        return np.array(counts, np.int32).reshape(len(members), len(self.names), PARTS)
+
+    def hits(self, labels: Ints) -> Ints:
+        return self.hits_in(groups(labels))
 
     def assess(self, hits: Ints) -> Quality:
         copies = _copies(hits)

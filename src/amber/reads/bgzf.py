@@ -40,7 +40,7 @@ def _inflate(blocks: list[bytes]) -> bytes:
 
 def compress(data: bytes | memoryview) -> bytes:
     """Whole blocks, which may be joined to any others."""
-    blocks = []
+    blocks: list[bytes | bytearray] = []
     for start in range(0, len(data), BLOCK_CONTENT):
         content = data[start : start + BLOCK_CONTENT]
         packed = deflate.deflate_compress(content, FASTEST)

@@ -16,7 +16,7 @@ TAIL = 1.8
 FALLOFF = 0.5  # the power of a contig's length by which a nat is worth less
 USUAL_WEIGHT = 0.75  # of a nat, at 1 kb
 WEIGHT_RANGE = (0.2, 1.0)
-WEIGHT_PRIOR_PRECISION = 10
+WEIGHT_PRIOR_PRECISION = 300
 
 
 def log_sum_exp(values: Floats) -> Floats:
