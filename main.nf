@@ -10,5 +10,6 @@ workflow {
         READ_PARAMETERS.out.libraries,
         READ_PARAMETERS.out.hmm,
         READ_PARAMETERS.out.settings,
+        READ_PARAMETERS.out.steps,
     )
 }

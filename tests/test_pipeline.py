@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from conftest import ROOT
+from helpers import table
 
 from tools.write_schema import SCHEMA, schema
 
@@ -55,12 +56,28 @@ def test_results_equal_those_of_amber_bin(community, run, tmp_path):
     assert "notes.txt: the pipeline did not write this" in nextflow(tmp_path, *options).stdout
 
 
+def test_optional_steps(community, run, tmp_path):
+    files = "--contigs", community / "contigs.fa", "--bam", community / "lib*.bam", "--outdir", "out"
+    steps = "--runs", 2, "--encoder_restarts", 1, "--deconvolve", "--chimera", "--chimera_action", "keep"
+    done = nextflow(tmp_path, "run", ROOT, *files, *steps, strict=True)
+    assert done.returncode == 0, done.stdout
+    assert done.stdout.count("AMBER_REFINE") == 2
+    out = tmp_path / "out"
+    assert (table(out / "binning/bin_stats.tsv")["stability"] > 0.95).to_list() == [True] * 6
+    assert (out / "damage/damage_per_bin.tsv").read_text() == (run / "damage_per_bin.tsv").read_text()
+    assert len(list(out.glob("deconvolve/ancient_bins/*.fa"))) == 5
+    assert json.loads((out / "chimera/run.json").read_text())["chimera_action"] == "keep"
+
+
 def test_strict_parser_and_parameters_as_strings(community, tmp_path):
     given = {"refine": "false", "k": "7", "lr": "0.01", "preset": "published"}
     given |= {"contigs": str(community / "contigs.fa"), "bam": str(community / "lib1.bam"), "outdir": "out"}
     (tmp_path / "params.json").write_text(json.dumps(given))
-    done = nextflow(tmp_path, "run", ROOT, "-params-file", "params.json", "-stub", strict=True)
+    done = nextflow(
+        tmp_path, "run", ROOT, "-params-file", "params.json", "--deconvolve", "false", "-stub", strict=True
+    )
     assert done.returncode == 0, done.stdout
+    assert ("AMBER_DAMAGE" in done.stdout, "AMBER_DECONVOLVE" in done.stdout) == (True, False)
     (changed,) = tmp_path.glob("work/*/*/changed.json")
     assert json.loads(changed.read_text()) == {"refine": False, "k": 7, "lr": 0.01, "preset": "published"}
 
@@ -71,6 +88,7 @@ def test_strict_parser_and_parameters_as_strings(community, tmp_path):
         (["--help"], "--encoder_restarts"),
         (["--contig", "x"], "--contig is not a parameter"),
         (["--k", "many"], "--k is many; it must be of type integer"),
+        (["--runs", "0"], "--runs is 0; it must be at least 1"),
         (["--outdir", "out", "--contigs", "x.fa"], "--bam is required"),
         (["--outdir", "out", "--contigs", "x.fa", "--bam", "x.bam"], "x.bam: no such file"),
     ],

@@ -5,6 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, get_args
 
+from amber.chimera.workflow import ACTIONS
 from amber.settings import PRESETS, Settings
 
 SCHEMA = Path(__file__).parent.parent / "nextflow_schema.json"
@@ -20,6 +21,22 @@ FILES = {
     "hmm": {"type": "string", "format": "file-path", "description": "CheckM's checkm.hmm."},
     "help": {"type": "boolean", "description": "List the parameters."},
 }
+STEPS = {
+    "runs": {
+        "type": "integer",
+        "default": 1,
+        "minimum": 1,
+        "description": "Binning runs to take the consensus of.",
+    },
+    "deconvolve": {"type": "boolean", "default": False, "description": "Separate ancient from modern reads."},
+    "chimera": {"type": "boolean", "default": False, "description": "Look for joins between genomes."},
+    "chimera_action": {
+        "type": "string",
+        "default": "split",
+        "enum": list(ACTIONS),
+        "description": "What to do at a join.",
+    },
+}
 
 
 def schema() -> dict[str, Any]:
@@ -29,7 +46,7 @@ def schema() -> dict[str, Any]:
         "default": "default",
         "description": "A set of defaults.",
     }
-    groups: dict[str, dict[str, Any]] = {"Files": FILES, "Preset": {"preset": preset}}
+    groups: dict[str, dict[str, Any]] = {"Files": FILES, "Steps": STEPS, "Preset": {"preset": preset}}
     for setting in fields(Settings):
         about = {
             "type": TYPES[type(setting.default)],

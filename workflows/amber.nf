@@ -1,18 +1,13 @@
-include { AMBER_SETTINGS } from '../modules/local/settings'
-include { AMBER_READS    } from '../modules/local/reads'
-include { AMBER_MARKERS  } from '../modules/local/markers'
-include { AMBER_FEATURES } from '../modules/local/features'
-include { AMBER_EMBED    } from '../modules/local/embed'
-include { AMBER_GRAPH    } from '../modules/local/graph'
-include { AMBER_CLUSTER  } from '../modules/local/cluster'
-include { AMBER_REFINE   } from '../modules/local/refine'
-include { AMBER_EXPORT   } from '../modules/local/export'
+include { AMBER_SETTINGS   } from '../modules/local/settings'
+include { AMBER_RESOLVE    } from '../modules/local/resolve'
+include { AMBER_DAMAGE     } from '../modules/local/damage'
+include { AMBER_DECONVOLVE } from '../modules/local/deconvolve'
+include { AMBER_CHIMERA    } from '../modules/local/chimera'
+include { BINNING          } from '../subworkflows/local/binning'
+include { inOrder          } from '../subworkflows/local/channels'
 
-// Tasks finish in any order, and results must not depend on it.
-def inOrder(numbered) {
-    return numbered
-        .groupTuple()
-        .map { meta, numbers, files -> [meta, [numbers, files].transpose().sort { pair -> pair[0] }.collect { pair -> pair[1] }] }
+def onlyIf(rows, wanted) {
+    return rows.combine(wanted).filter { row -> row.last() }.map { row -> row[0..-2] }
 }
 
 workflow AMBER {
@@ -21,23 +16,24 @@ workflow AMBER {
     libraries // [meta, index, alignments]
     hmm
     changed_settings // JSON
+    steps // [runs:, deconvolve:, chimera:]
 
     main:
     settings = AMBER_SETTINGS(changed_settings).settings
-    restarts = settings.flatMap { json -> 0..<new groovy.json.JsonSlurper().parseText(json.text).encoder_restarts }
+    inputs = contigs.join(inOrder(libraries))
 
-    reads = inOrder(AMBER_READS(libraries.combine(contigs, by: 0), settings).reads)
-    markers = AMBER_MARKERS(contigs, hmm, settings).markers
-    features = AMBER_FEATURES(contigs.join(reads), settings).features
-    embeddings = inOrder(AMBER_EMBED(features.join(markers).combine(restarts), settings).embedding)
-    graph = AMBER_GRAPH(features.join(embeddings), settings).graph
-    clusters = AMBER_CLUSTER(contigs.join(graph).join(markers), settings).clusters
+    runs = BINNING(contigs, libraries, hmm, settings, steps.map { chosen -> chosen.runs }).branch { meta, _folder ->
+        only: meta.runs == 1
+        several: true
+    }
+    stored = inOrder(runs.several.map { meta, folder -> [meta.subMap('id'), meta.run, folder.resolve('run.abin')] })
+    results = AMBER_RESOLVE(inputs.join(stored), hmm, settings).results.mix(runs.only)
 
-    evidence = contigs.join(reads).join(markers)
-    binning = AMBER_REFINE(evidence.join(clusters), settings).binning
-    first_embedding = embeddings.map { meta, files -> [meta, files.first()] }
-    AMBER_EXPORT(evidence.join(features).join(first_embedding).join(binning), settings)
+    binned = inputs.join(results.map { meta, folder -> [meta.subMap('id'), folder.resolve('contig_bins.tsv')] })
+    AMBER_DAMAGE(binned, settings)
+    AMBER_DECONVOLVE(onlyIf(binned, steps.map { chosen -> chosen.deconvolve }), settings)
+    AMBER_CHIMERA(onlyIf(binned, steps.map { chosen -> chosen.chimera }), settings)
 
     emit:
-    results = AMBER_EXPORT.out.results
+    results
 }

@@ -25,6 +25,7 @@ process AMBER_EXPORT {
 
     stub:
     """
-    mkdir -p binning/bins
+    mkdir binning
+    touch binning/contig_bins.tsv binning/run.abin
     """
 }

@@ -18,6 +18,19 @@ def typed(name, value, type) {
     error("--${name} is ${text}; it must be of type ${type}")
 }
 
+def inRange(name, value, about) {
+    if (about['enum'] && !(value in about['enum'])) {
+        error("--${name} is ${value}; it must be one of ${about['enum'].join(', ')}")
+    }
+    if (about.minimum != null && value < about.minimum) {
+        error("--${name} is ${value}; it must be at least ${about.minimum}")
+    }
+    if (about.maximum != null && value > about.maximum) {
+        error("--${name} is ${value}; it must be at most ${about.maximum}")
+    }
+    return value
+}
+
 def helpText(schema) {
     def groups = schema['$defs'].values().collect { group ->
         def lines = group['properties'].collect { name, about ->
@@ -35,7 +48,7 @@ def givenParameters(schema) {
         if (!known.containsKey(name)) {
             error("--${name} is not a parameter; --help lists them")
         }
-        [name, typed(name, value, known[name].type)]
+        [name, inRange(name, typed(name, value, known[name].type), known[name])]
     }
 }
 
@@ -76,18 +89,21 @@ workflow READ_PARAMETERS {
         }
     }
 
-    checkReplaceable(file(given.outdir, glob: false).resolve('binning'))
+    def chosen = given.subMap(schema['$defs'].steps['properties'].keySet())
+    def folders = ['binning', 'damage', 'deconvolve', 'chimera']
+    folders.each { name -> checkReplaceable(file(given.outdir, glob: false).resolve(name)) }
 
     def meta = [id: 'assembly']
     def bams = given.bam.tokenize(',').collectMany { pattern -> existing(pattern) }
     if (bams.toUnique().size() < bams.size()) {
         error('--bam names a file twice, which would count its reads twice')
     }
-    def changed = given.findAll { name, _value -> !schema['$defs'].files['properties'].containsKey(name) }
+    def changed = given.findAll { name, _value -> !schema['$defs'].files['properties'].containsKey(name) && !chosen.containsKey(name) }
 
     emit:
     contigs   = channel.of([meta, existing(given.contigs).first()])
     libraries = channel.fromList(bams.withIndex().collect { bam, index -> [meta, index, bam] })
     hmm       = channel.value(given.hmm ? existing(given.hmm) : [])
     settings  = channel.value(groovy.json.JsonOutput.toJson(changed.sort()))
+    steps     = channel.value(chosen)
 }
