@@ -22,7 +22,7 @@ workflow AMBER {
     settings = AMBER_SETTINGS(changed_settings).settings
     inputs = contigs.join(inOrder(libraries))
 
-    runs = BINNING(contigs, libraries, hmm, settings, steps.map { chosen -> chosen.runs }).branch { meta, _folder ->
+    runs = BINNING(contigs, libraries, hmm, settings, steps.map { chosen -> chosen.runs }).results.branch { meta, _folder ->
         only: meta.runs == 1
         several: true
     }

@@ -42,8 +42,8 @@ workflow BINNING {
     evidence = fasta.join(reads).join(markers)
     binning = AMBER_REFINE(evidence.join(clusters), settings).binning
     first_embedding = embeddings.map { meta, files -> [meta, files.first()] }
-    AMBER_EXPORT(evidence.join(features).join(first_embedding).join(binning), settings)
+    results = AMBER_EXPORT(evidence.join(features).join(first_embedding).join(binning), settings).results
 
     emit:
-    AMBER_EXPORT.out.results
+    results
 }

@@ -100,10 +100,16 @@ workflow READ_PARAMETERS {
     }
     def changed = given.findAll { name, _value -> !schema['$defs'].files['properties'].containsKey(name) && !chosen.containsKey(name) }
 
-    emit:
-    contigs   = channel.of([meta, existing(given.contigs).first()])
+    contigs = channel.of([meta, existing(given.contigs).first()])
     libraries = channel.fromList(bams.withIndex().collect { bam, index -> [meta, index, bam] })
-    hmm       = channel.value(given.hmm ? existing(given.hmm) : [])
-    settings  = channel.value(groovy.json.JsonOutput.toJson(changed.sort()))
-    steps     = channel.value(chosen)
+    hmm = channel.value(given.hmm ? existing(given.hmm) : [])
+    settings = channel.value(groovy.json.JsonOutput.toJson(changed.sort()))
+    steps = channel.value(chosen)
+
+    emit:
+    contigs
+    libraries
+    hmm
+    settings
+    steps
 }

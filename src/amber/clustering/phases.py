@@ -7,6 +7,7 @@ import heapq
 
 import numpy as np
 from joblib import Parallel, delayed
+from joblib.externals.loky import get_reusable_executor
 from scipy.sparse import csr_array
 
 from amber.arrays import UNBINNED, Floats, Ints, groups, labels_of, ratio
@@ -67,12 +68,16 @@ def sweep(network: Network, markers: Markers, settings: Settings, threads: int =
         resolutions = RESOLUTIONS_PER_GENOME * markers.genomes
     seeds = range(settings.random_seed, settings.random_seed + settings.leiden_restarts)
     heavy = network.adjacency.nnz * len(seeds) > MIN_EDGE_VISITS_FOR_PROCESSES
-    workers = Parallel(min(threads, len(resolutions)) if heavy else 1, return_as="generator")
+    processes = min(threads, len(resolutions)) if heavy else 1
+    workers = Parallel(processes, return_as="generator")
     partitions = []
     with progress("Clustering", len(resolutions)) as advance:
         for found in workers(delayed(network.partitions)(resolution, seeds) for resolution in resolutions):
             partitions += [without_small(partition, network.sizes, settings) for partition in found]
             advance(1)
+    if processes > 1:
+        # They would otherwise idle on, holding their memory, through the stages that follow.
+        get_reusable_executor(reuse=True).shutdown()
     best = max(range(len(partitions)), key=lambda number: tiered_score(markers.quality(partitions[number])))
     labels = (
         pool(partitions, network.sizes, markers, settings) if settings.pool_partitions else partitions[best]
