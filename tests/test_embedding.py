@@ -62,6 +62,13 @@ def test_loss_follows_the_formula(seed, contigs, temperature):
     assert found.item() == pytest.approx(np.mean(terms), rel=1e-4)
 
 
+@pytest.mark.parametrize("count", [3, 17, 700])
+def test_the_gpus_exact_search_on_the_cpu(count):
+    vectors, k = unit(count, 6, 0), min(count, 10)
+    _, found = neighbours._exact_in_torch(torch.from_numpy(vectors), k)
+    np.testing.assert_array_equal(found, np.argsort(-vectors @ vectors.T)[:, :k])
+
+
 def test_published_network():
     encoder = Encoder(138, PUBLISHED, torch.Generator())
     shapes = [layer.weight.shape[::-1] for layer in encoder.layers if isinstance(layer, torch.nn.Linear)]
@@ -123,7 +130,9 @@ def test_consensus_is_the_mean_of_the_restarts(kept):
         edges = np.triu(near | near.T, 1)
         edges &= distance <= np.percentile(distance[edges], kept)
         expected += edges * np.exp(-distance / 0.2) / 3
-    graph = consensus_graph(features, embeddings, Settings(k=4, partgraph_ratio=kept, device="cpu"))
+    graph = consensus_graph(
+        features, embeddings, Settings(k=4, damage_features=False, partgraph_ratio=kept, device="cpu")
+    )
     found = np.zeros((30, 30))
     found[*graph.edges.T] = graph.weights
     np.testing.assert_allclose(found, expected, atol=1e-5)

@@ -29,6 +29,7 @@ def read_assignments(path: Path, contigs: Contigs) -> dict[str, Ints]:
     index = {name: number for number, name in enumerate(contigs.names)}
     bin_of: dict[int, str] = {}
     for contig, name, length, place in _entries(path, index):
+        name = " ".join(name.split())
         if NO_BIN.fullmatch(name):
             continue
         if contig not in index:

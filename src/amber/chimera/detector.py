@@ -14,8 +14,8 @@ from amber.arrays import Floats, Ints
 from amber.chimera.flanks import EVIDENCE, Contrast, Points, contrast
 
 RIDGE = 1.0
-# The odds of a join at a point, before any evidence.
-JOIN_RATE = 2e-3
+# The odds of a join at a point, before any evidence. Higher finds more joins, true and false.
+JOIN_RATE = 8e-3
 # By EVIDENCE. Composition sums many words' jumps, and depth drifts within a genome.
 SHARPNESS = np.array([20, 0.3, 1, 1, 1])
 # Some made-up joins are between contigs of one genome: a share in this range, learned in each round.
