@@ -16,7 +16,7 @@ from benchmarks.scoring import Truth, read_bins
 DEFAULT = Settings()
 SWITCHES = [
     *("damage_infonce", "scg_infonce", "chaos_features", "damage_features", "decay_inputs"),
-    *("pool_partitions", "scale_resolution", "split", "rescue", "regroup", "strains", "background"),
+    *("pool_partitions", "scale_resolution", "split", "rescue", "regroup", "strains", "background", "drift"),
 ]
 CHANGES: list[dict[str, Any]] = [
     {},

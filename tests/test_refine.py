@@ -16,6 +16,7 @@ from amber.markers.search import find_markers
 from amber.reads.evidence import ReadEvidence
 from amber.refine import composition
 from amber.refine.abundance import Sample, Spread, fit_profiles, learn_spread, log_density
+from amber.refine.drift import Drift
 from amber.refine.rounds import refine
 from amber.refine.signals import DEPTH, Signals
 from amber.refine.tempering import given_sequence
@@ -73,6 +74,16 @@ def test_sequence_posterior_is_a_distribution_in_the_likelihoods_order(scores, l
     )[0]
     assert posterior.sum() == pytest.approx(1)
     assert (np.diff(posterior) >= -1e-12).all()
+
+
+def test_drift_excuses_the_direction_in_which_genomes_vary():
+    rng = np.random.default_rng(0)
+    tokens = tokenise(contigs_of({str(n): gene(1000, rng.uniform(0.46, 0.54), rng)[1] for n in range(200)}))
+    drift, usual = Drift.learn(tokens, Sample.of([np.arange(200)])), codon_usage(0.5)
+    for other, excused in ((codon_usage(0.53), (0.7, 1.1)), (usual * rng.lognormal(0, 0.15, 64), (0, 0.25))):
+        other = other / other.sum()
+        allowance = drift.allowance(1000 * other[None], usual[None])[0, 0]
+        assert excused[0] < allowance / (1000 * stats.entropy(other, usual)) < excused[1]
 
 
 @pytest.mark.parametrize("scatter", [0.08, 0.3])

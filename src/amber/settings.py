@@ -83,6 +83,7 @@ class Settings:
     strains: bool = _setting(
         True, "Refinement", "Let a mixed bin keep contigs of only its ancient or its modern strain."
     )
+    drift: bool = _setting(True, "Refinement", "Allow for the ways in which codons vary within a genome.")
     background: bool = _setting(True, "Refinement", "Model the contigs that belong to no bin.")
     min_confidence: float = _setting(0.5, "Refinement", "Lowest probability that bins a contig.", 0, 1)
     min_short_confidence: float = _setting(

@@ -1,7 +1,6 @@
 """Nearest neighbours of unit vectors, by cosine."""
 
 import faiss
-import numpy as np
 import torch
 
 from amber.arrays import Floats, Ints

@@ -1,11 +1,12 @@
 """Each component's codon model: the chance of a codon given the one before it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from amber.arrays import Floats, Ints
+from amber.arrays import Floats, Ints, Numbers
 from amber.compiled import kernel
 from amber.genes.tokens import CONTEXTS, Tokens
 from amber.parallel import gather
@@ -37,7 +38,12 @@ def coarse_counts(tokens: Tokens, contigs: Ints) -> Floats:
 
 def codon_counts(tokens: Tokens, contigs: Ints) -> Floats:
     """Each contig's use of the 64 codons in its genes."""
-    return coarse_counts(tokens, contigs).reshape(-1, COARSE_CONTEXTS, 64)[:, :4].sum(axis=1)
+    return in_genes(coarse_counts(tokens, contigs))
+
+
+def in_genes(coarse: Numbers) -> Floats:
+    """From coarse counts to codon counts."""
+    return coarse.reshape(-1, COARSE_CONTEXTS, 64)[:, :4].sum(axis=1, dtype=np.float32)
 
 
 @kernel
@@ -120,6 +126,12 @@ class CodonModels:
             (fine.reshape(count, -1), fine_totals, coarse.reshape(count, -1), coarse_totals),
             *(np.log(chance, dtype=np.float32).reshape(count, -1) for chance in (fine_chance, coarse_chance)),
         )
+
+    @cached_property
+    def usage(self) -> Floats:
+        """Each component's codon frequencies."""
+        counts = in_genes(self.counts[2]) + 1
+        return counts / counts.sum(axis=1, keepdims=True)
 
     def score(self, tokens: Tokens, contigs: Ints, components: Ints) -> Floats:
         """Log likelihoods of pairs whose contig the component was not fitted to."""

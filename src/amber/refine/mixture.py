@@ -9,7 +9,8 @@ from amber.arrays import UNBINNED, Bools, Floats, Ints, batches
 from amber.genes.tokens import Tokens
 from amber.parallel import gather
 from amber.refine.abundance import Profiles, Sample, Spread, fit_profiles, log_likelihood
-from amber.refine.composition import CodonModels, coarse_counts
+from amber.refine.composition import CodonModels, coarse_counts, in_genes
+from amber.refine.drift import Drift
 from amber.refine.signals import Signals
 from amber.refine.strains import BOTH, CARRIERS, strain_profiles
 from amber.refine.tempering import given_sequence, log_sum_exp
@@ -31,6 +32,7 @@ class Evidence:
     tokens: Tokens
     signals: Signals
     spread: Spread
+    drift: Drift
     codon_weight: float
     unknown_reads: Floats  # each contig's log likelihood if its genome has no component
     unknown_share: Floats  # of the contigs in each length class
@@ -94,13 +96,16 @@ class Mixture:
         tokens, weight = self.evidence.tokens, self.evidence.codon_weight
         lengths = self.evidence.signals.lengths[contigs]
         counts = coarse_counts(tokens, contigs)
-        coarse: Floats = counts @ self.codons.coarse.T
+        allowance = self.evidence.drift.allowance(in_genes(counts), self.codons.usage)
+        coarse: Floats = counts @ self.codons.coarse.T + allowance
         prior = self.length_prior[length_class(lengths)]
         rank = given_sequence(coarse, prior, lengths, weight)
         housed = np.flatnonzero(home >= 0)
         rank[housed, home[housed]] = np.inf
         component = _top(rank, SHORTLIST)
-        coarse, prior = (np.take_along_axis(table, component, axis=1) for table in (coarse, prior))
+        coarse, prior, allowance = (
+            np.take_along_axis(t, component, axis=1) for t in (coarse, prior, allowance)
+        )
         reads, carrier = self.reads_likelihood(contigs, component)
 
         at_home = component == home[:, None]
@@ -117,6 +122,7 @@ class Mixture:
         sequence = coarse.copy()
         sequence[away] = self.codons.score(tokens, contigs[np.nonzero(away)[0]], component[away])
         sequence[at_home] = self.codons.score_members(tokens, contigs[housed], home[housed], counts[housed])
+        sequence += final * allowance
         sequence += ~final * np.where(final, sequence - coarse, np.inf).min(axis=1, keepdims=True)
 
         unknown = self.evidence.unknown_share[length_class(lengths)]

@@ -16,6 +16,7 @@ from amber.progress import log, progress
 from amber.reads.evidence import ReadEvidence
 from amber.refine.abundance import Sample, Spread, learn_spread
 from amber.refine.background import new_components, unknown_genome_likelihood
+from amber.refine.drift import Drift
 from amber.refine.merge import merge_components
 from amber.refine.mixture import LENGTH_CLASSES, Evidence, Mixture, Placement, length_class, shared_by_strains
 from amber.refine.signals import Signals
@@ -50,6 +51,7 @@ def refine(
         tokenise(contigs, threads),
         signals,
         Spread.initial(signals),
+        Drift.none(),
         USUAL_WEIGHT,
         unknown_reads=np.full(len(contigs), -np.inf, np.float32),
         unknown_share=np.full(LENGTH_CLASSES, USUAL_UNKNOWN_SHARE, np.float32),
@@ -99,6 +101,8 @@ def _with_learned_spread(
     genomes = [found for found in members if is_reportable(contigs.lengths[found], settings)] or members
     sample = Sample.of(shared_by_strains(genomes[:: 1 + len(genomes) // MAX_LEARNING_COMPONENTS], carrier))
     evidence = replace(evidence, spread=learn_spread(evidence.signals, evidence.spread, sample))
+    if settings.drift:
+        evidence = replace(evidence, drift=Drift.learn(evidence.tokens, sample))
     if not settings.background:
         return evidence
     return replace(evidence, unknown_reads=unknown_genome_likelihood(evidence.signals, evidence.spread))

@@ -12,7 +12,7 @@ from scipy.optimize import minimize_scalar
 from amber.arrays import Floats
 
 # These two describe real genomes' uneven codon usage, and were measured on contigs cut from them.
-TAIL = 1.8
+TAIL = 2.0
 FALLOFF = 0.5  # the power of a contig's length by which a nat is worth less
 USUAL_WEIGHT = 0.75  # of a nat, at 1 kb
 WEIGHT_RANGE = (0.2, 1.0)
