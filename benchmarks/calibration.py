@@ -29,9 +29,10 @@ def main(communities: list[Path]) -> None:
     }
     tables = [
         pl.concat(contigs)
-        .group_by(band=pl.col("confidence").cut(CONFIDENCE_BREAKS))
+        .group_by(band=pl.sum_horizontal(pl.col("confidence") > least for least in CONFIDENCE_BREAKS))
         .agg(contigs=pl.len(), said=pl.mean("confidence"), right=pl.mean("right"))
-        .sort("said"),
+        .sort("said")
+        .drop("band"),
         every_bin.select(
             *(error.mean().alias(f"{name}_bias") for name, error in errors.items()),
             *(error.std().alias(f"{name}_sd") for name, error in errors.items()),
