@@ -1,6 +1,7 @@
 """Nearest neighbours of unit vectors, by cosine."""
 
 import faiss
+import numpy as np
 import torch
 
 from amber.arrays import Floats, Ints
@@ -8,7 +9,6 @@ from amber.arrays import Floats, Ints
 MAX_EXACT_ON_CPU = 12_000
 HNSW_LINKS = 16
 SIMILARITIES_AT_ONCE = 1 << 29
-BLOCK = 16
 
 
 def nearest(vectors: Floats, k: int, device: torch.device) -> tuple[Floats, Ints]:
@@ -31,27 +31,13 @@ def nearest(vectors: Floats, k: int, device: torch.device) -> tuple[Floats, Ints
 
 
 def _exact_in_torch(vectors: torch.Tensor, k: int) -> tuple[Floats, Ints]:
-    """For a GPU without faiss-gpu. Half precision shortlists, and full precision ranks.
-
-    Selection costs far more than the products. The best n lie in the n blocks with the highest maxima, so
-    only those are searched.
-    """
-    count, width = vectors.shape
-    coarse = torch.nn.functional.pad(vectors.half(), (0, -width % 16, 0, -count % BLOCK))
-    listed, similarities, neighbours = min(2 * k, count), [], []
-    step = max(1, SIMILARITIES_AT_ONCE // count)
-    for rows, coarse_rows in zip(vectors.split(step), coarse[:count].split(step), strict=True):
-        products = coarse_rows @ coarse.T
-        products[:, count:] = -torch.inf
-        # Block b holds every column that is b modulo the number of blocks, which is quickest to reduce.
-        by_block = products.unflatten(1, (BLOCK, -1))
-        blocks = by_block.shape[2]
-        chosen = by_block.amax(1).topk(min(listed, blocks), sorted=False).indices
-        columns = (chosen[:, None] + blocks * torch.arange(BLOCK, device=chosen.device)[:, None]).flatten(1)
+    """For a GPU without faiss-gpu. Half precision shortlists, and full precision ranks."""
+    coarse, similarities, neighbours = vectors.half(), [], []
+    for rows in vectors.split(max(1, SIMILARITIES_AT_ONCE // len(vectors))):
         shortlist = (
-            columns.gather(1, products.gather(1, columns).topk(listed, sorted=False).indices).sort().values
+            (rows.half() @ coarse.T).topk(min(2 * k, len(vectors)), sorted=False).indices.sort().values
         )
         best = torch.einsum("rd,rkd->rk", rows, vectors[shortlist]).topk(k)
         similarities.append(best.values)
         neighbours.append(shortlist.gather(1, best.indices))
-    return torch.cat(similarities).cpu().numpy(), torch.cat(neighbours).cpu().numpy()
+    return torch.cat(similarities).cpu().numpy(), torch.cat(neighbours).cpu().numpy().astype(np.int64)
