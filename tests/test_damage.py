@@ -138,7 +138,7 @@ def test_the_command_writes_what_amber_bin_does(community, run, tmp_path):
     assert (each["ct_1p"] == each["c_to_t"]).all()
 
 
-def real_verdict(name, molecules, length=60):
+def real_verdict(name, molecules):
     """The verdict on a DamageProfiler table's rates, at a given number of molecules."""
     pairings = np.zeros((2, at.POSITIONS, at.PAIRINGS))
     for end, prefix in enumerate(("5p", "3p")):
@@ -147,7 +147,11 @@ def real_verdict(name, molecules, length=60):
         others = rates.select(r"^[ACGT]>[ACGT]$").drop("C>T", "G>A", "T>C").sum_horizontal()
         pairings[end, :, at.SITES] = 1
         pairings[end, :, at.C_T :] = np.column_stack([rates["C>T"], rates["G>A"], rates["T>C"], others])
-    pairings *= molecules / 4
+    return verdict_on(pairings, molecules)
+
+
+def verdict_on(rates, molecules, length=60):
+    pairings = rates * molecules / 4
     classes = np.zeros((1, 1, at.UNSIZED + 1, at.CLASS_COUNTS))
     classes[..., at.LENGTH_CLASS[length], [at.HALVES, at.ENDS]] = 2 * molecules
     totals = 2 * molecules * np.array([[[length / 2, length, length**2]]])
@@ -174,3 +178,11 @@ def real_verdict(name, molecules, length=60):
 )
 def test_real_curves(name, molecules, verdict):
     assert real_verdict(name, molecules) == (verdict, "single" in name)
+
+
+def test_a_real_curve_that_lost_its_soft_clipped_ends_is_not_modern():
+    row = pl.read_csv(shared("real/smiley-plots/softclipping/pydamage_results.txt")).row(0, named=True)
+    rates = np.zeros((2, at.POSITIONS, at.PAIRINGS))
+    rates[..., at.SITES] = 1
+    rates[at.FIVE_PRIME, :, at.C_T] = [row[f"CtoT-{position}"] for position in POSITIONS]
+    assert verdict_on(rates, row["nb_reads_aligned"]) == ("ancient", False)
