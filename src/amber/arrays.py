@@ -21,10 +21,10 @@ def offsets_of(sizes: Ints) -> Ints:
     return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
 
 
-def groups(labels: Ints) -> list[Ints]:
-    """The indices that carry each label from 0 to the highest."""
+def groups(labels: Ints, count: int = 0) -> list[Ints]:
+    """The indices that carry each label from 0 to the highest, and for at least `count` labels."""
     order = np.argsort(labels, kind="stable")
-    bounds = np.searchsorted(labels[order], np.arange(labels.max(initial=UNBINNED) + 2))
+    bounds = np.searchsorted(labels[order], np.arange(labels.max(initial=count - 1) + 2))
     return [order[start:stop] for start, stop in pairwise(bounds)]
 
 
@@ -62,6 +62,11 @@ def batches(sizes: Ints, budget: int) -> Iterator[slice]:
         stop = max(start + 1, int(np.searchsorted(ends, ends[start] - sizes[start] + budget, "right")))
         yield slice(start, stop)
         start = stop
+
+
+def slices(count: int, size: int) -> list[slice]:
+    """Consecutive slices of `size` rows each."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
 def robust_spread(values: Floats) -> Floats:

@@ -11,12 +11,11 @@ from amber.arrays import Ints
 from amber.contigs import Contigs
 from amber.errors import AmberError
 from amber.output.abin import MAGIC, read_abin
-from amber.spreadsheets import read_text, split_rows
+from amber.spreadsheets import CONTIG_HEADING, first_word, read_text, split_rows
 
 FASTA = re.compile(r"(.+)\.(fa|fna|fas|fasta)(\.b?gz)?", re.IGNORECASE)
 NO_BIN = re.compile(r"|NA|-1|(.*[._-])?(unbinned|noclass|lowDepth|tooShort)(\..*)?", re.IGNORECASE)
 BIN_HEADING = re.compile(r"(bin|cluster)[ _]?(id|name)?", re.IGNORECASE)
-CONTIG_HEADING = re.compile(r"(contig|scaffold|sequence)[ _]?(id|name)?", re.IGNORECASE)
 LINES_TO_JUDGE = 200
 
 # A contig's name, its bin's, its length if the source has it, and where it was read.
@@ -74,11 +73,7 @@ def _from_folder(folder: Path) -> Iterator[Entry]:
 
 def _from_run(path: Path) -> Iterator[Entry]:
     for header, length, label in zip(*read_abin(path), strict=True):
-        yield _first_word(header), f"bin_{label + 1}" if label >= 0 else "", int(length), str(path)
-
-
-def _first_word(cell: str) -> str:
-    return next(iter(cell.split()), "")
+        yield first_word(header), f"bin_{label + 1}" if label >= 0 else "", int(length), str(path)
 
 
 def _from_table(path: Path, index: dict[str, int]) -> Iterator[Entry]:
@@ -88,7 +83,7 @@ def _from_table(path: Path, index: dict[str, int]) -> Iterator[Entry]:
     def named(reading: tuple[str, bool, int]) -> int:
         delimiter, quoted, column = reading
         head = (row for row, _ in zip(rows(delimiter, quoted), range(LINES_TO_JUDGE), strict=False))
-        return len({_first_word(row[column]) for row in head if len(row) > max(1, column)} & index.keys())
+        return len({first_word(row[column]) for row in head if len(row) > max(1, column)} & index.keys())
 
     if not text.strip():
         return
@@ -102,7 +97,7 @@ def _from_table(path: Path, index: dict[str, int]) -> Iterator[Entry]:
     delimiter, quoted, contig_column = best
     bin_column, started = None, False
     for number, row in enumerate(rows(delimiter, quoted), 1):
-        contig = _first_word(row[contig_column]) if len(row) > contig_column else ""
+        contig = first_word(row[contig_column]) if len(row) > contig_column else ""
         if contig not in index and not started:
             # A title or a header. After a header that is understood, every row must name a contig.
             contig_heading, bin_column = (_column(row, heading) for heading in (CONTIG_HEADING, BIN_HEADING))

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 import pysam
 
-from amber.arrays import Bytes, Floats, Ints, offsets_of, ratio
+from amber.arrays import Bytes, Floats, Ints, Numbers, offsets_of, ratio
 from amber.compiled import kernel
 from amber.errors import AmberError
 
@@ -108,7 +108,7 @@ class Contigs:
                 handle.write(b"\n".join([b">" + header.encode(), *lines, b""]))
 
 
-def n50(lengths: Ints) -> int:
+def n50(lengths: Numbers) -> int:
     """The greatest length such that contigs at least as long hold half the sequence."""
     descending = np.sort(lengths)[::-1]
     return int(descending[np.searchsorted(np.cumsum(descending), descending.sum() / 2)])

@@ -46,3 +46,48 @@ def merge_strands(counts: Ints, k: int) -> Ints:
     """From counts of every k-mer, on the last axis, to those of `canonical_kmers`."""
     word, partner = _strands(k)
     return counts[..., word] + counts[..., partner] * (partner != word)
+
+
+def count_words(text: Bytes, starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
+    """Canonical tetramers, and the 64 palindromes of six bases, from one pass."""
+    tetramers, palindromes = _count_words(text, starts, lengths, _palindrome_numbers())
+    return merge_strands(tetramers, 4), palindromes[:, :-1]
+
+
+@cache
+def _palindrome_numbers() -> Bytes:
+    """For each word of six bases: which palindrome it is, or 64."""
+    word, partner = _strands(6)
+    numbers = np.full(4**6, 64, np.uint8)
+    numbers[word[word == partner]] = range(64)
+    return numbers
+
+
+@kernel
+def _count_words(text: Bytes, starts: Ints, lengths: Ints, palindrome: Bytes) -> tuple[Ints, Ints]:
+    tetramers, palindromes = np.zeros((len(starts), 256), np.int32), np.zeros((len(starts), 65), np.int32)
+    for row in range(len(starts)):
+        word = known = 0
+        for letter in text[starts[row] : starts[row] + lengths[row]]:
+            code = int(BASE_CODE[letter])
+            known = 0 if code == UNKNOWN else known + 1
+            word = (word << 2 | code & 3) & 4095
+            tetramers[row, np.uint64(word & 255)] += known >= 4
+            number = palindrome[word]
+            if number < 64:
+                palindromes[row, number] += known >= 6
+    return tetramers, palindromes
+
+
+@kernel
+def simple_repeats(text: Bytes, starts: Ints, lengths: Ints) -> Ints:
+    """Each contig's runs of 12 bases and more that repeat one base or two."""
+    runs = np.zeros(len(starts), np.int64)
+    for row in range(len(starts)):
+        repeated, last, before = 0, UNKNOWN, UNKNOWN
+        for letter in text[starts[row] : starts[row] + lengths[row]]:
+            code = BASE_CODE[letter]
+            repeated = (repeated + 1) * ((code == before) & (code != UNKNOWN))
+            runs[row] += repeated == 10
+            last, before = code, last
+    return runs

@@ -85,15 +85,16 @@ class Settings:
     strains: bool = _setting(
         True, "Refinement", "Let a mixed bin keep contigs of only its ancient or its modern strain."
     )
-    drift: bool = _setting(True, "Refinement", "Allow for the ways in which codons vary within a genome.")
+    drift: bool = _setting(True, "Refinement", "Allow for the ways in which composition varies in a genome.")
+    links: bool = _setting(True, "Refinement", "Use overlaps, mates and shared genes between contigs.")
     background: bool = _setting(True, "Refinement", "Model the contigs that belong to no bin.")
     min_confidence: float = _setting(0.5, "Refinement", "Lowest probability that bins a contig.", 0, 1)
     min_short_confidence: float = _setting(
-        0.75, "Refinement", "The same for contigs that are not embedded.", 0, 1
+        0.6, "Refinement", "The same for contigs that are not embedded.", 0, 1
     )
 
     min_bin_size: int = _setting(200_000, "Bins", "Smallest bin reported, in base pairs.", 0)
-    min_bin_n50: int = _setting(1000, "Bins", "Lowest N50 of a bin; below it lie scraps of rare genomes.", 0)
+    min_bin_n50: int = _setting(1000, "Bins", "Lowest N50 of a bin whose markers do not show one genome.", 0)
 
     min_baseq: int = _setting(0, "Consensus", "Lowest base quality that counts toward a consensus.", 0, 93)
     em_iterations: int = _setting(5, "Consensus", "Rounds between reads' ages and strains' alleles.", 1, 100)

@@ -1,8 +1,10 @@
 """Tables as people save them: any separator, quotes, a title above the header, decimal commas."""
 
 import csv
+import gzip
 import re
 import unicodedata
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -19,6 +21,7 @@ LINES_ABOVE_HEADER = 50
 THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.\s]\d{3})+")
 # A line, or several if a quoted cell spans them. A stray quote cannot swallow the lines below.
 ROW = re.compile(r'(?:[^"\n]++|(?<![^\t;,\n])"(?:[^"\t]++|"")*+"(?=[\t;,\n])|")*+\n')
+CONTIG_HEADING = re.compile(r"(contig|scaffold|sequence)[ _]?(id|name)?", re.IGNORECASE)
 YES, NO = {"true", "yes", "y", "1"}, {"false", "no", "n", "0"}
 NO_VALUE = {"", "na", "n/a", "-"}
 csv.field_size_limit(2**31 - 1)
@@ -28,7 +31,10 @@ def read_text(path: Path) -> str:
     if not path.is_file():
         raise AmberError(f"{path}: no such file")
     try:
-        return path.read_text("utf-8-sig")
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as handle:
+            return handle.read()
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise AmberError(f"{path}: truncated, or not gzip") from error
     except UnicodeDecodeError as error:
         raise AmberError(f"{path}: not UTF-8 text; save it as UTF-8") from error
 
@@ -44,6 +50,10 @@ def split_rows(text: str, delimiter: str, quoted: bool = True) -> Iterator[list[
 def tidy(name: str) -> str:
     """One spelling of its accents, and single spaces."""
     return " ".join(unicodedata.normalize("NFC", name).split())
+
+
+def first_word(cell: str) -> str:
+    return next(iter(cell.split()), "")
 
 
 def heading(cell: str) -> str:

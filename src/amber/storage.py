@@ -18,7 +18,8 @@ from filelock import FileLock, Timeout
 
 from amber.errors import AmberError
 
-FORMAT_VERSION = 1
+# Format 2 only adds fields, whose defaults stand for what a file of format 1 lacks.
+FORMAT_VERSION = 2
 
 
 @contextmanager
@@ -51,6 +52,10 @@ def _header(path: Path) -> dict[str, Any]:
         raise AmberError(f"{path}: not an AMBER stage file or model") from error
 
 
+def kind_of(path: Path) -> str | None:
+    return _header(path).get("kind")
+
+
 @dataclass(frozen=True, eq=False)
 class Part:
     """A value inside a stage's field. Its class's name is part of the format."""
@@ -72,7 +77,7 @@ class Stage(Part):
 
     @classmethod
     def check_replaceable(cls, path: Path) -> None:
-        if path.exists() and _header(path).get("kind") != cls.__name__:
+        if path.exists() and kind_of(path) != cls.__name__:
             raise AmberError(f"{path}: holds another stage's result, which would be lost")
 
     def save(self, path: Path) -> None:

@@ -10,14 +10,17 @@ from threadpoolctl import threadpool_limits
 from amber.binning import Binning
 from amber.contigs import Contigs
 from amber.embedding.results import Embedding, Graph
+from amber.errors import AmberError
 from amber.features.extract import extract_features
 from amber.features.table import Features
+from amber.links.assembly_graph import read_assembly_graph
 from amber.markers.profiles import MarkerProfiles
 from amber.markers.quality import Markers
 from amber.markers.search import find_markers
 from amber.output.export import Results, binning_folder, export
 from amber.output.record import RunRecord
 from amber.reads.alignments import open_libraries
+from amber.reads.depth_tables import read_depths
 from amber.reads.evidence import ReadEvidence
 from amber.refine.rounds import refine
 from amber.report.workflow import report_run
@@ -33,16 +36,32 @@ def bin_assembly(
     threads: int = 1,
     hmm: Path | None = None,
     work: Path | None = None,
+    depths: Sequence[Path] = (),
+    assembly_graph: Path | None = None,
 ) -> pl.DataFrame:
-    """Do what `amber bin` does. Returns the rows of bin_stats.tsv, each with its damage_class."""
+    """Do what `amber bin` does. Returns the rows of bin_stats.tsv, each with its damage_class.
+
+    `depths` are tables that stand in for `bams`, which must then be empty.
+    """
+    if bool(bams) == bool(depths):
+        raise AmberError("give either --bam, once per library, or --depth")
     settings = settings or Settings()
     folder = binning_folder(output)
-    folder.check([contigs, *bams])
-    record = RunRecord(settings, {"contigs": contigs, "bams": bams, "hmm": hmm, "threads": threads})
+    folder.check([contigs, *bams, *depths])
+    inputs = {
+        "contigs": contigs,
+        "bams": bams,
+        "depths": depths,
+        "assembly_graph": assembly_graph,
+        "hmm": hmm,
+    }
+    record = RunRecord(settings, inputs | {"threads": threads})
     assembly = Contigs.from_fasta(contigs)
     kept = assembly.at_least(settings.min_length)
-    files, profiles = open_libraries(bams, kept), MarkerProfiles.load(hmm)
-    settings.preparations(len(files))
+    table = read_depths(depths, assembly, settings.min_length) if depths else None
+    files, profiles = open_libraries(bams, kept) if bams else [], MarkerProfiles.load(hmm)
+    settings.preparations(len(table.names if table else files))
+    links = read_assembly_graph(assembly_graph, kept) if assembly_graph else None
     # Only now, so that bad input is refused without waiting seconds for PyTorch to load.
     from amber.clustering.phases import cluster
     from amber.embedding.device import choose_device
@@ -52,7 +71,7 @@ def bin_assembly(
     device = record.facts["device"] = choose_device(settings).type
     store = StageStore(work or folder.stage_files, record)
     with folder.claimed() as staging, threadpool_limits(1):
-        libraries = [
+        counted = [
             store.one(
                 "reads",
                 ReadEvidence,
@@ -61,6 +80,7 @@ def bin_assembly(
             )
             for file in files
         ]
+        libraries = table.libraries if table else counted
         markers = store.one(
             "markers",
             Markers,
@@ -68,7 +88,10 @@ def bin_assembly(
             partial(find_markers, kept, settings, threads, profiles),
         )
         features = store.one(
-            "features", Features, libraries, partial(extract_features, kept, libraries, settings, threads)
+            "features",
+            Features,
+            counted or [kept.digest, table and table.checksum],
+            partial(extract_features, kept, libraries, settings, threads),
         )
         embeddings = store.several(
             "embed",
@@ -86,8 +109,8 @@ def bin_assembly(
         binning = store.one(
             "refine",
             Binning,
-            [clusters],
-            partial(refine, kept, libraries, markers, clusters, settings, threads),
+            [clusters, fingerprint(assembly_graph)],
+            partial(refine, kept, libraries, markers, clusters, settings, threads, links),
         )
         with record.timing("export"):
             results = Results(assembly, kept, libraries, markers, features, embeddings[0], binning)

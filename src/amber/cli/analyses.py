@@ -5,17 +5,30 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from amber.cli.options import Bams, BinsPath, Command, ContigsFile, Hmm, OutputDirectory, configured
+from amber.cli.options import (
+    AssemblyGraph,
+    Bams,
+    BinsPath,
+    Command,
+    ContigsFile,
+    Depths,
+    Hmm,
+    OptionalBams,
+    OutputDirectory,
+    configured,
+)
 from amber.settings import BIN_GROUPS, Settings
 
 
 @configured(*BIN_GROUPS)
 def bin_(
     contigs: ContigsFile,
-    bams: Bams,
     output: OutputDirectory,
     settings: Settings,
     threads: int,
+    bams: OptionalBams = None,
+    depths: Depths = None,
+    assembly_graph: AssemblyGraph = None,
     hmm: Hmm = None,
     work: Annotated[
         Path | None, Option(help="Keep stage files here, for runs with other settings to reuse.")
@@ -25,7 +38,10 @@ def bin_(
     from amber.cli.summary import print_bins
     from amber.workflow import bin_assembly
 
-    print_bins(bin_assembly(contigs, bams, output, settings, threads, hmm, work), output)
+    bins = bin_assembly(
+        contigs, bams or (), output, settings, threads, hmm, work, depths or (), assembly_graph
+    )
+    print_bins(bins, output)
 
 
 @configured("Reads")

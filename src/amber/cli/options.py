@@ -15,7 +15,20 @@ from amber.settings import PRESETS, Settings
 
 Command = Callable[..., None]
 ContigsFile = Annotated[Path, Option("--contigs", help="The assembly: FASTA, plain or gzip.")]
-Bams = Annotated[list[Path], Option("--bam", help="Reads aligned to it: BAM, CRAM or SAM. Once per library.")]
+_BAM = Option("--bam", help="Reads aligned to it: BAM, CRAM or SAM. Once per library.")
+Bams = Annotated[list[Path], _BAM]
+OptionalBams = Annotated[list[Path] | None, _BAM]
+Depths = Annotated[
+    list[Path] | None,
+    Option(
+        "--depth",
+        help="In place of reads, depths from MetaBAT, CoverM or strobealign --aemb: files or a folder.",
+    ),
+]
+AssemblyGraph = Annotated[
+    Path | None,
+    Option("--assembly-graph", help="The assembler's graph, in GFA or FASTG, for links between contigs."),
+]
 OutputDirectory = Annotated[Path, Option("--output", help="Folder for the results.")]
 Hmm = Annotated[Path | None, Option("--hmm", help="CheckM's checkm.hmm, in place of the packaged profiles.")]
 

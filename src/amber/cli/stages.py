@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from amber.cli.options import Command, ContigsFile, Hmm, OutputDirectory, configured
+from amber.cli.options import AssemblyGraph, Command, ContigsFile, Depths, Hmm, OutputDirectory, configured
 from amber.errors import AmberError
 from amber.settings import BIN_GROUPS, STAGE_GROUPS, Settings
 
 if TYPE_CHECKING:
     from amber.contigs import Contigs
-    from amber.reads.evidence import ReadEvidence
+    from amber.reads.depths import Libraries
 
 OutputFile = Annotated[Path, Option("--output", help="Stage file to write.")]
-ReadsFiles = Annotated[list[Path], Option("--reads", help="From amber reads. Once per library.")]
+ReadsFiles = Annotated[list[Path] | None, Option("--reads", help="From amber reads. Once per library.")]
 MarkersFiles = Annotated[list[Path], Option("--markers", help="From amber markers. Once per chunk.")]
 FeaturesFile = Annotated[Path, Option("--features", help="From amber features.")]
 
@@ -25,10 +25,21 @@ def _binnable(path: Path, settings: Settings) -> "Contigs":
     return Contigs.from_fasta(path).at_least(settings.min_length)
 
 
-def _libraries(paths: list[Path], contigs: "Contigs") -> list["ReadEvidence"]:
-    from amber.reads.evidence import ReadEvidence
+def _inputs(
+    contigs: Path, reads: list[Path] | None, depths: list[Path] | None, settings: Settings
+) -> tuple["Contigs", "Contigs", "Libraries"]:
+    """The assembly, the contigs that may be binned, and the libraries."""
+    from amber.contigs import Contigs
+    from amber.reads.depth_tables import read_depths
+    from amber.reads.depths import load_libraries
 
-    return [ReadEvidence.load(path, contigs.digest) for path in paths]
+    if bool(reads) == bool(depths):
+        raise AmberError("give either --reads, once per library, or --depth")
+    assembly = Contigs.from_fasta(contigs)
+    kept = assembly.at_least(settings.min_length)
+    if depths:
+        return assembly, kept, read_depths(depths, assembly, settings.min_length).libraries
+    return assembly, kept, load_libraries(reads or [], kept.digest)
 
 
 @configured(*BIN_GROUPS, "Consensus", "QC")
@@ -40,15 +51,23 @@ def print_settings(settings: Settings) -> None:
 @configured(*STAGE_GROUPS["reads"])
 def reads(
     contigs: ContigsFile,
-    bam: Annotated[Path, Option(help="One library's reads: BAM, CRAM or SAM.")],
     output: OutputFile,
     settings: Settings,
     threads: int,
+    bam: Annotated[Path | None, Option(help="One library's reads: BAM, CRAM or SAM.")] = None,
+    depths: Depths = None,
 ) -> None:
     """Count depth, damage and fragment lengths in one library."""
+    from amber.contigs import Contigs
+    from amber.reads.depth_tables import read_depths
     from amber.reads.evidence import ReadEvidence
 
-    ReadEvidence.from_file(bam, _binnable(contigs, settings), settings, threads).save(output)
+    if bam and not depths:
+        ReadEvidence.from_file(bam, _binnable(contigs, settings), settings, threads).save(output)
+    elif depths and not bam:
+        read_depths(depths, Contigs.from_fasta(contigs), settings.min_length).save(output)
+    else:
+        raise AmberError("give either --bam or --depth")
 
 
 @configured(*STAGE_GROUPS["markers"])
@@ -77,13 +96,18 @@ def markers(
 
 @configured(*STAGE_GROUPS["features"])
 def features(
-    contigs: ContigsFile, reads: ReadsFiles, output: OutputFile, settings: Settings, threads: int
+    contigs: ContigsFile,
+    output: OutputFile,
+    settings: Settings,
+    threads: int,
+    reads: ReadsFiles = None,
+    depths: Depths = None,
 ) -> None:
     """Compute each long contig's features, and the encoder's views."""
     from amber.features.extract import extract_features
 
-    kept = _binnable(contigs, settings)
-    extract_features(kept, _libraries(reads, kept), settings, threads).save(output)
+    _, kept, libraries = _inputs(contigs, reads, depths, settings)
+    extract_features(kept, libraries, settings, threads).save(output)
 
 
 @configured(*STAGE_GROUPS["embed"])
@@ -146,27 +170,30 @@ def cluster(
 @configured(*STAGE_GROUPS["refine"])
 def refine(
     contigs: ContigsFile,
-    reads: ReadsFiles,
     markers: MarkersFiles,
     clusters: Annotated[Path, Option(help="From amber cluster.")],
     output: OutputFile,
     settings: Settings,
     threads: int,
+    reads: ReadsFiles = None,
+    depths: Depths = None,
+    assembly_graph: AssemblyGraph = None,
 ) -> None:
     """Fit a model per bin, and place every contig."""
     from amber.binning import Binning
+    from amber.links.assembly_graph import read_assembly_graph
     from amber.markers.chunks import load_markers
     from amber.refine import rounds
 
-    kept = _binnable(contigs, settings)
+    _, kept, libraries = _inputs(contigs, reads, depths, settings)
+    links = read_assembly_graph(assembly_graph, kept) if assembly_graph else None
     inputs = load_markers(markers, kept.digest), Binning.load(clusters, kept.digest)
-    rounds.refine(kept, _libraries(reads, kept), *inputs, settings, threads).save(output)
+    rounds.refine(kept, libraries, *inputs, settings, threads, links).save(output)
 
 
 @configured(*STAGE_GROUPS["export"])
 def export(
     contigs: ContigsFile,
-    reads: ReadsFiles,
     markers: MarkersFiles,
     features: FeaturesFile,
     embedding: Annotated[Path, Option(help="From amber embed, for features.tsv.")],
@@ -174,12 +201,13 @@ def export(
     output: OutputDirectory,
     settings: Settings,
     threads: int,
+    reads: ReadsFiles = None,
+    depths: Depths = None,
     name: Annotated[str | None, Option(help="The report's title.", show_default="the contigs' file")] = None,
 ) -> None:
     """Write the bins and their tables."""
     from amber.binning import Binning
     from amber.cli.summary import print_bins
-    from amber.contigs import Contigs
     from amber.embedding.results import Embedding
     from amber.features.table import Features
     from amber.markers.chunks import load_markers
@@ -188,14 +216,11 @@ def export(
     from amber.report.workflow import report_run
 
     folder, record = stage.binning_folder(output), RunRecord(settings)
-    folder.check([contigs])
-    assembly = Contigs.from_fasta(contigs)
-    kept = assembly.at_least(settings.min_length)
+    folder.check([contigs, *(depths or ())])
+    assembly, kept, libraries = _inputs(contigs, reads, depths, settings)
     table = Features.load(features, kept.digest)
     found = load_markers(markers, kept.digest), table, Embedding.load_for(embedding, table)
-    results = stage.Results(
-        assembly, kept, _libraries(reads, kept), *found, Binning.load(binning, kept.digest)
-    )
+    results = stage.Results(assembly, kept, libraries, *found, Binning.load(binning, kept.digest))
     with folder.claimed() as staging:
         with record.timing("export"):
             summary = stage.export(results, staging, settings, threads)

@@ -19,11 +19,15 @@ def print_bins(bins: pl.DataFrame, output: Path) -> None:
     numbers = (Column(title, justify="right") for title in ("Mbp", "complete %", "contaminated %"))
     table = Table("bin", *numbers, "tier", "damage", box=None)
     best_first = bins.sort(
-        pl.col("completeness") - 5 * pl.col("contamination"), descending=True, maintain_order=True
+        pl.col("completeness") - 5 * pl.col("contamination"),
+        descending=True,
+        nulls_last=True,
+        maintain_order=True,
     )
     for row in best_first.head(SHOWN_ROWS).iter_rows(named=True):
-        figures = f"{row['total_bp'] / 1e6:.2f}", f"{row['completeness']:.1f}", f"{row['contamination']:.1f}"
-        table.add_row(row["bin"], *figures, row["tier"], row.get("damage_class") or "")
+        quality = (f"{row[name]:.1f}" if row["tier"] else "" for name in ("completeness", "contamination"))
+        size, age = f"{row['total_bp'] / 1e6:.2f}", row.get("damage_class") or ""
+        table.add_row(row["bin"], size, *quality, row["tier"] or row["domain"], age)
     if len(bins):
         console.print(table)
     high, medium = ((bins["tier"] == tier).sum() for tier in ("high", "medium"))

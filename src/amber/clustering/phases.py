@@ -44,7 +44,9 @@ def cluster(
         if settings.rescue:
             found = rescue_nearly_complete(found, network, markers)
         labels[graph.anchors], confidence[graph.anchors] = found, _weight_at_home(found, network)
-    return Binning(contigs.digest, labels, confidence)
+    return Binning(
+        contigs.digest, labels, confidence, graph.anchors[graph.edges].astype(np.int32), graph.weights
+    )
 
 
 def penalised(graph: Graph, lengths: Ints, markers: Markers, penalty: float) -> Network:

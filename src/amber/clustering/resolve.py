@@ -117,7 +117,7 @@ def resolve_runs(
         hits = binned[found.hit_contig], found.hit_marker, found.hit_part
         markers = Markers(kept.digest, len(kept), found.names, found.sets, *hits)
         labels = consensus(table, kept.lengths, markers, settings)
-        bins = Bins.reported(kept, Binning(kept.digest, labels, np.ones(len(kept))), settings)
+        bins = Bins.reported(kept, Binning(kept.digest, labels, np.ones(len(kept))), markers, settings)
         stability, support = agreement(bins, table)
         bins.write(job.folder, job.assembly, support)
         write_abin(job.folder / "run.abin", kept, bins.labels, markers)

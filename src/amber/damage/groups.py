@@ -48,6 +48,13 @@ class GroupDamage:
         )
 
     @classmethod
+    def without_reads(cls) -> Self:
+        """One group, in one library."""
+        shapes = (2, at.POSITIONS, at.PAIRINGS), (at.UNSIZED + 1, at.CLASS_COUNTS), (3,)
+        pairings, classes, totals = (np.zeros((1, 1, *shape)) for shape in shapes)
+        return cls(pairings, classes, totals, *np.zeros((3, 1), bool))
+
+    @classmethod
     def _stacked(cls, tables: list[list[Floats]], wholes: list[LibraryDamage]) -> Self:
         pairings, classes, totals = (np.stack(table, axis=1) for table in zip(*tables, strict=True))
         facts = np.array([(whole.single_stranded, whole.is_damaged, whole.udg == "full") for whole in wholes])

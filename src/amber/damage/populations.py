@@ -69,7 +69,8 @@ def fit_populations(classes: Numbers, pairings: Numbers) -> Populations:
 def pooled_ancient(populations: Populations, library_is_damaged: Bools) -> tuple[Floats, Floats]:
     """For (group, library) populations: ancient molecules by length class, and each group's ancient share.
 
-    A library that cannot tell, for want of reads or after UDG treatment, takes the others' share.
+    A library that cannot tell, for want of reads or after UDG treatment, takes the others' share
+    at each length.
     """
     everything = populations.ancient + populations.modern
     molecules = everything.sum(axis=2)
@@ -77,7 +78,9 @@ def pooled_ancient(populations: Populations, library_is_damaged: Bools) -> tuple
     share = ratio(
         (populations.ancient.sum(axis=2) * known).sum(axis=1), (molecules * known).sum(axis=1), empty=0
     )
-    return np.where(known[..., None], populations.ancient, share[:, None, None] * everything), share
+    ancient, judged = ((table * known[..., None]).sum(axis=1) for table in (populations.ancient, everything))
+    by_length = (ancient + share[:, None]) / (judged + 1)
+    return np.where(known[..., None], populations.ancient, by_length[:, None] * everything), share
 
 
 def molecules_by_hit(classes: Numbers) -> Floats:

@@ -32,6 +32,10 @@ def column_names(positions: int) -> list[str]:
 def damage_features(
     libraries: list[ReadEvidence], rows: Ints, settings: Settings, threads: int = 1
 ) -> DamageFeatures:
+    if not libraries:
+        names = column_names(settings.damage_positions)
+        unknown = np.full((len(rows), len(names)), np.nan, np.float32)
+        return DamageFeatures(names, unknown, np.zeros((len(rows), 4), np.float32))
     values, sums = [], np.zeros((len(rows), 6))
     for library, whole in zip(libraries, LibraryDamage.of_each(libraries, settings), strict=True):
         library_values, library_sums = _of_library(library, whole, rows, settings.damage_positions, threads)

@@ -9,7 +9,8 @@ from amber.contigs import Contigs
 from amber.features.composition import TETRAMERS, tetramer_frequencies
 from amber.parallel import gather
 from amber.reads import layout as at
-from amber.reads.evidence import ReadEvidence, first_cells
+from amber.reads.depths import ASSUMED_READ_LENGTH, Libraries, LibraryDepth, aligned
+from amber.reads.evidence import first_cells
 from amber.settings import Settings
 
 DEPTH_LEVELS = (1 / 3, 2 / 3, 1)
@@ -21,6 +22,7 @@ MAX_EXAMPLES_PER_CONTIG = 20
 MAX_EXAMPLES = 100_000
 # A few read inputs stand against 136 tetramers, and short training would not find them unaided.
 READ_INPUT_WEIGHT = 3.0
+PIECE_DEPTH_SPREAD = 0.2
 PRIOR_MOLECULES, PRIOR_HITS = 5, 3
 
 
@@ -38,7 +40,7 @@ class EncoderInputs(NamedTuple):
 
 
 def encoder_inputs(
-    contigs: Contigs, libraries: list[ReadEvidence], rows: Ints, settings: Settings, threads: int = 1
+    contigs: Contigs, libraries: Libraries, rows: Ints, settings: Settings, threads: int = 1
 ) -> EncoderInputs:
     rng = np.random.default_rng(settings.encoder_seed)
     lengths = contigs.lengths[rows]
@@ -90,9 +92,18 @@ def _sum_cells(cells: Numbers, lengths: Ints, width: int, stretches: Stretches) 
     return running[first + count - 1] - running[first] + cells[first], count
 
 
+def _depth_of_stretches(library: LibraryDepth, stretches: Stretches, rng: np.random.Generator) -> Floats:
+    """A table has one depth per contig. Without noise, that would be all that the encoder learns."""
+    depth = library.depth[stretches.contig]
+    reads_per_depth = stretches.length * stretches.kept / ASSUMED_READ_LENGTH
+    noisy = rng.poisson(depth * rng.lognormal(0, PIECE_DEPTH_SPREAD, len(depth)) * reads_per_depth)
+    is_whole = (stretches.length == library.lengths[stretches.contig]) & (stretches.kept == 1)
+    return np.where(is_whole, depth, noisy / reads_per_depth)
+
+
 def _describe(
     contigs: Contigs,
-    libraries: list[ReadEvidence],
+    libraries: Libraries,
     stretches: Stretches,
     settings: Settings,
     rng: np.random.Generator,
@@ -101,6 +112,9 @@ def _describe(
     columns = []
     molecules_in_all, length_shift, hits_in_all, expected_hits = np.zeros((4, len(stretches.contig)))
     for library in libraries:
+        if isinstance(library, LibraryDepth):
+            columns.append(np.log(_depth_of_stretches(library, stretches, rng) + 0.5 / len(libraries)))
+            continue
         total, probes = _sum_cells(library.probes, library.lengths, at.PROBE, stretches)
         halves, log_length, ends, hits = _sum_cells(library.windows, library.lengths, at.WINDOW, stretches)[
             0
@@ -117,7 +131,7 @@ def _describe(
         length_shift += (log_length - usual_length * halves) / 2 / at.LOG_SCALE
         hits_in_all += hits
         expected_hits += ends * ratio(overall[at.WINDOW_HITS], overall[at.WINDOW_ENDS], empty=0)
-    if settings.decay_inputs:
+    if settings.decay_inputs and aligned(libraries):
         columns.append(length_shift / (molecules_in_all + PRIOR_MOLECULES))
         columns.append(np.sqrt((hits_in_all + PRIOR_HITS) / (expected_hits + PRIOR_HITS)))
 

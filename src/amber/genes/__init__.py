@@ -1,1 +1,1 @@
-"""Quick, approximate gene finding, for the marker search and the per-bin codon models."""
+"""Quick, approximate gene finding, for the marker search and the codon usage of bins."""

@@ -14,7 +14,8 @@ from amber.contigs import Contigs
 from amber.genes.codons import CODING_SCORES, NO_CODON, REVERSE_CODON, codons_at, gc_levels
 from amber.parallel import gather
 
-CONTEXTS = 68
+FIRST_NONCODING = 64 * 64
+LONG_GAP = 300
 GENE_COST = 6.0  # nats that a stretch must gain to count as a gene
 BETWEEN, FORWARD, BACKWARD = range(3)
 BATCH_BASES = 2_000_000
@@ -86,3 +87,26 @@ def tokenise(contigs: Contigs, threads: int = 1) -> Tokens:
 
     gather(parse, batches(contigs.lengths, BATCH_BASES), threads)
     return tokens
+
+
+@kernel
+def gene_layout(tokens: Tokens) -> tuple[Ints, Ints]:
+    """By contig: the bases in genes, and those in gaps of LONG_GAP and more between genes."""
+    coding, in_long_gaps = np.zeros((2, len(tokens.starts)), np.int64)
+    for contig, start in enumerate(tokens.starts):
+        gap = 0
+        for token in tokens.values[start : start + tokens.counts[contig]]:
+            gap = 0 if token < FIRST_NONCODING else gap + 3
+            coding[contig] += 3 * (gap == 0)
+            in_long_gaps[contig] += LONG_GAP if gap == LONG_GAP else 3 * (gap > LONG_GAP)
+    return coding, in_long_gaps
+
+
+@kernel
+def codon_counts(tokens: Tokens, contigs: Ints) -> Ints:
+    """Each contig's use of the 64 codons in its genes."""
+    counts = np.zeros((len(contigs), 64), np.int32)
+    for row, contig in enumerate(contigs):
+        for token in tokens.values[tokens.starts[contig] : tokens.starts[contig] + tokens.counts[contig]]:
+            counts[row, np.uint64(token & 63)] += token < FIRST_NONCODING
+    return counts

@@ -6,15 +6,20 @@ from typing import Any, Self
 from urllib.parse import quote
 
 import numpy as np
+import polars as pl
 
-from amber.arrays import UNBINNED, Floats, Ints, groups, labels_of
+from amber.arrays import UNBINNED, Floats, Ints, Numbers, groups, labels_of
 from amber.assignments import read_assignments
-from amber.binning import Binning, is_reportable
+from amber.binning import Binning, is_fragmentary
 from amber.contigs import Contigs, n50
+from amber.genes.tokens import tokenise
+from amber.markers.domains import assign_domains, is_prokaryote, sequence_traits
 from amber.markers.quality import Markers
 from amber.output.tables import write_table
 from amber.settings import Settings
 
+BLEND_DUPLICATES = 0.0007  # 1.75% of the markers at 50% completeness, and 5.7% at 90%
+TRAITS_SAMPLE = 500_000  # bases of a bin from which its domain is judged
 BIN_FILES = (
     "bins/*",
     "bin_*.fa",
@@ -35,10 +40,16 @@ class Bins:
     members: list[Ints]
 
     @classmethod
-    def reported(cls, contigs: Contigs, binning: Binning, settings: Settings) -> Self:
+    def reported(cls, contigs: Contigs, binning: Binning, markers: Markers, settings: Settings) -> Self:
         """The clusters that pass for genomes, largest first."""
+        quality = markers.quality(binning.labels)
+        # Two genomes' fragments share few markers while both are incomplete, so even a few must count.
+        good = quality.medium & (quality.contamination < BLEND_DUPLICATES * quality.completeness**2)
         members = [
-            found for found in groups(binning.labels) if is_reportable(contigs.lengths[found], settings)
+            found
+            for found, is_one_genome in zip(groups(binning.labels), good, strict=True)
+            if contigs.lengths[found].sum() >= max(1, settings.min_bin_size)
+            and (is_one_genome or not is_fragmentary(contigs.lengths[found], settings.min_bin_n50))
         ]
         members.sort(key=lambda found: (-contigs.lengths[found].sum(), found[0]))
         return cls(contigs, [f"bin_{number + 1}" for number in range(len(members))], members)
@@ -65,18 +76,29 @@ class Bins:
             [np.average(values[found], weights=self.contigs.lengths[found]) for found in self.members]
         )
 
+    def _traits(self, found: Ints) -> Ints:
+        sample = self.contigs.take(found[:: 1 + self.contigs.lengths[found].sum() // TRAITS_SAMPLE])
+        return sequence_traits(sample, tokenise(sample))
+
     def statistics(self, markers: Markers, depth: Floats) -> dict[str, Any]:
         quality, lengths = markers.quality(self.labels), self.contigs.lengths
+        bases = np.array([lengths[found].sum() for found in self.members], np.int64)
+        domains = assign_domains(markers, self.members, bases, list(map(self._traits, self.members)))
+        tiers = np.select([quality.high, quality.medium], ["high", "medium"], "low")
+
+        def if_judged(values: Numbers) -> pl.Series:
+            return pl.Series(values).scatter(np.flatnonzero(~is_prokaryote(domains)), None)
+
         return {
             "bin": self.names,
             "contigs": [len(found) for found in self.members],
-            "total_bp": [int(lengths[found].sum()) for found in self.members],
+            "total_bp": bases,
             "mean_coverage": self.mean(depth),
             "mean_gc": self.mean(self.contigs.gc),
-            "completeness": quality.completeness,
-            "contamination": quality.contamination,
-            "tier": np.select([quality.high, quality.medium], ["high", "medium"], "low"),
-            "domain": np.where(quality.completeness > 0, np.array(list(markers.sets))[quality.domain], "NA"),
+            "completeness": if_judged(quality.completeness),
+            "contamination": if_judged(quality.contamination),
+            "tier": if_judged(tiers),
+            "domain": domains,
             "n50": [n50(lengths[found]) for found in self.members],
         }
 

@@ -15,6 +15,7 @@ from amber.output.bins import Bins
 from amber.output.tables import library_names, write_table
 from amber.parallel import gather
 from amber.reads import layout as at
+from amber.reads.depths import Libraries
 from amber.reads.evidence import ReadEvidence
 from amber.settings import Settings
 
@@ -27,6 +28,7 @@ DAMAGE_FILES = (
     "fragment_lengths.tsv",
 )
 UNBINNED_NAME = "unbinned"
+ONLY_DEPTHS = "a depth table says nothing of damage; give the alignments"
 ENDS = "5p", "3p"
 
 
@@ -80,6 +82,37 @@ def write_damage(
         DAMAGE_FILES, ([per_bin], per_bin_library, per_library, per_contig, curves, lengths), strict=True
     ):
         write_table(folder / file, pl.concat(parts))
+    return per_bin
+
+
+def write_unknown_damage(folder: Path, bins: Bins, libraries: Libraries) -> pl.DataFrame:
+    """As `write_damage`, where there is only a table of depths."""
+    nothing, names = GroupDamage.without_reads(), library_names(libraries)
+    unknown = pl.DataFrame(_judged(nothing)).clear(1)
+    unknown = unknown.with_columns(damage_class=pl.lit(UNDETERMINED), reason=pl.lit(ONLY_DEPTHS))
+
+    def rows(**keys: Any) -> pl.DataFrame:
+        return pl.DataFrame(keys, dict.fromkeys(keys, pl.String)).join(
+            unknown, how="cross", maintain_order="left"
+        )
+
+    per_bin_library = [
+        rows(bin=bins.names, library=[name] * len(bins.names)).with_columns(
+            depth=pl.Series(bins.mean(library.depth), dtype=pl.Float64), background=None
+        )
+        for name, library in zip(names, libraries, strict=True)
+    ]
+    group_names, keys = [*bins.names, UNBINNED_NAME], pl.DataFrame({"bin": [""], "library": [""]})
+    tables = (
+        per_bin := rows(bin=bins.names),
+        pl.concat(per_bin_library),
+        rows(library=names, kind=["unknown"] * len(names)).with_columns(cut_off_at=None),
+        rows(contig=bins.contigs.names, bin=[group_names[label] for label in bins.labels]).drop("reason"),
+        _long(keys, _curves(nothing)).clear(),
+        _long(keys, _lengths(nothing)).clear(),
+    )
+    for file, table in zip(DAMAGE_FILES, tables, strict=True):
+        write_table(folder / file, table)
     return per_bin
 
 

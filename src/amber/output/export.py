@@ -14,11 +14,11 @@ from amber.markers.quality import Markers
 from amber.output.abin import write_abin
 from amber.output.bins import BIN_FILES, Bins
 from amber.output.contig_map import write_contig_map
-from amber.output.damage import DAMAGE_FILES, write_damage
+from amber.output.damage import DAMAGE_FILES, write_damage, write_unknown_damage
 from amber.output.folder import OutputFolder
 from amber.output.tables import depth_table, feature_values, write_table
 from amber.progress import log
-from amber.reads.evidence import ReadEvidence
+from amber.reads.depths import Libraries, aligned
 from amber.report.workflow import REPORT_FILES
 from amber.settings import Settings
 
@@ -29,7 +29,7 @@ RUN_FILES = (*BIN_FILES, *DAMAGE_FILES, *REPORT_FILES, "depth.tsv", "contig_map.
 class Results:
     assembly: Contigs  # as given
     contigs: Contigs  # those long enough to bin
-    libraries: list[ReadEvidence]
+    libraries: Libraries
     markers: Markers
     features: Features
     embedding: Embedding
@@ -43,7 +43,7 @@ def binning_folder(path: Path) -> OutputFolder:
 def export(results: Results, folder: Path, settings: Settings, threads: int = 1) -> pl.DataFrame:
     """Write into an empty folder. Returns each bin's statistics and damage verdict."""
     contigs, anchors = results.contigs, results.features.anchors
-    bins = Bins.reported(contigs, results.binning, settings)
+    bins = Bins.reported(contigs, results.binning, results.markers, settings)
     bins.write(folder, results.assembly, results.binning.confidence)
     depth, verdicts = write_reads_tables(folder, bins, results.libraries, settings, threads)
     statistics = pl.DataFrame(bins.statistics(results.markers, depth))
@@ -59,11 +59,15 @@ def export(results: Results, folder: Path, settings: Settings, threads: int = 1)
 
 
 def write_reads_tables(
-    folder: Path, bins: Bins, libraries: list[ReadEvidence], settings: Settings, threads: int
+    folder: Path, bins: Bins, libraries: Libraries, settings: Settings, threads: int
 ) -> tuple[Floats, pl.Series]:
     """Depth and damage. Returns each contig's depth, and each bin's damage class."""
     write_table(folder / "depth.tsv", depths := depth_table(bins.contigs, libraries))
-    return depths["totalAvgDepth"], write_damage(folder, bins, libraries, settings, threads)["damage_class"]
+    if known := aligned(libraries):
+        per_bin = write_damage(folder, bins, known, settings, threads)
+    else:
+        per_bin = write_unknown_damage(folder, bins, libraries)
+    return depths["totalAvgDepth"], per_bin["damage_class"]
 
 
 def _why_no_bin(results: Results, settings: Settings) -> str:

@@ -11,8 +11,9 @@ from typing import Any
 from amber.output.folder import RECORD
 from amber.progress import log
 from amber.settings import Settings
-from amber.storage import FORMAT_VERSION
 from amber.versions import installed_versions
+
+RECORD_FORMAT = 1
 
 
 @dataclass
@@ -30,6 +31,6 @@ class RunRecord:
         log.info("%s: %.1f s", stage, taken)
 
     def write(self, folder: Path) -> None:
-        record = {"format": FORMAT_VERSION, "versions": installed_versions(), **self.facts}
+        record = {"format": RECORD_FORMAT, "versions": installed_versions(), **self.facts}
         record |= {"settings": asdict(self.settings), "seconds": self.seconds}
         (folder / RECORD).write_text(json.dumps(record, indent=2, default=str) + "\n")

@@ -12,7 +12,7 @@ from amber.contigs import Contigs
 from amber.embedding.results import Embedding
 from amber.features.composition import CHAOS_COLUMNS
 from amber.features.table import Features
-from amber.reads.evidence import ReadEvidence
+from amber.reads.depths import Libraries
 
 
 def write_table(
@@ -32,13 +32,13 @@ def write_table(
         )
 
 
-def library_names(libraries: list[ReadEvidence]) -> list[str]:
+def library_names(libraries: Libraries) -> list[str]:
     """Their file names, numbered if any two are the same."""
     names = [" ".join(library.name.split()) for library in libraries]
     return names if len(set(names)) == len(names) else [f"{n + 1}_{name}" for n, name in enumerate(names)]
 
 
-def depth_table(contigs: Contigs, libraries: list[ReadEvidence]) -> dict[str, Any]:
+def depth_table(contigs: Contigs, libraries: Libraries) -> dict[str, Any]:
     """In the layout of MetaBAT's jgi_summarize_bam_contig_depths."""
     total = np.sum([library.depth for library in libraries], axis=0)
     columns = {"contigName": contigs.names, "contigLen": contigs.lengths, "totalAvgDepth": total}

@@ -163,10 +163,14 @@ class Alignments:
 def open_libraries(paths: Sequence[Path], contigs: Contigs) -> list[Alignments]:
     if not 1 <= len(paths) <= MAX_LIBRARIES:
         raise AmberError(f"{len(paths)} alignment files were given; there must be from 1 to {MAX_LIBRARIES}")
-    path, copies = Counter(path.resolve() for path in paths).most_common(1)[0]
-    if copies > 1:
-        raise AmberError(f"{path}: given {copies} times, which would count its reads as many")
+    check_distinct(paths)
     return [Alignments.open(path, contigs) for path in paths]
+
+
+def check_distinct(paths: Sequence[Path]) -> None:
+    for path, copies in Counter(path.resolve() for path in paths).most_common(1):
+        if copies > 1:
+            raise AmberError(f"{path}: given {copies} times, which would count its reads as many")
 
 
 def _starts_mapped(path: Path) -> bool:

@@ -1,6 +1,6 @@
 """All that binning needs from one library, in memory that does not depend on its number of reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
@@ -12,6 +12,7 @@ from amber.contigs import Contigs
 from amber.parallel import gather
 from amber.reads import layout as at
 from amber.reads.alignments import Alignments
+from amber.reads.mates import counted, split_pairs
 from amber.reads.tally import Counts, Reference, count_single_read_lengths, tally
 from amber.settings import Settings
 from amber.storage import Stage
@@ -36,6 +37,8 @@ class ReadEvidence(Stage):
     totals: Ints  # contig, sum
     windows: Ints  # window, count
     probes: Ints  # depth at each probe
+    # Rows of two contigs, and the number of reads near an end of one whose mate is on the other.
+    mates: Ints = field(default_factory=lambda: np.empty((0, 3), np.int64))
 
     @classmethod
     def from_file(cls, path: Path, contigs: Contigs, settings: Settings, threads: int = 1) -> Self:
@@ -43,14 +46,12 @@ class ReadEvidence(Stage):
 
     @classmethod
     def from_alignments(cls, alignments: Alignments, settings: Settings, threads: int = 1) -> Self:
-        counts, assumed, found = _count(alignments, None, settings.min_mapq, threads)
+        counts, mates, assumed, found = _count(alignments, None, settings.min_mapq, threads)
         if (assumed != found).any():
-            counts, _, _ = _count(alignments, found, settings.min_mapq, threads)
-        narrowed = [table.astype(np.min_scalar_type(table.max(initial=0))) for table in counts]
-        contigs = alignments.contigs
-        return cls(
-            contigs.digest, alignments.path.name, contigs.lengths, np.flatnonzero(found).tolist(), *narrowed
-        )
+            counts, *_ = _count(alignments, found, settings.min_mapq, threads)
+        narrowed = Counts(*(table.astype(np.min_scalar_type(table.max(initial=0))) for table in counts))
+        contigs, cycles = alignments.contigs, np.flatnonzero(found).tolist()
+        return cls(contigs.digest, alignments.path.name, contigs.lengths, cycles, *narrowed, mates)
 
     @cached_property
     def depth(self) -> Floats:
@@ -86,8 +87,8 @@ def _cut_off_lengths(histogram: Ints) -> Bools:
 
 def _count(
     alignments: Alignments, cut_off: Bools | None, min_mapq: int, threads: int
-) -> tuple[Counts, Bools, Bools]:
-    """The counts, the cut-off lengths that they assume, and those that the whole file shows.
+) -> tuple[Counts, Ints, Bools, Bools]:
+    """The counts, the mates, the cut-off lengths that they assume, and those that the whole file shows.
 
     Unless they are given, the first batch stands for the file.
     """
@@ -109,6 +110,7 @@ def _count(
         np.zeros(first_probe[-1], np.uint32),
     )
     histogram = np.zeros(at.LONGEST_FRAGMENT + 1, np.int64)
+    mates: list[Ints] = [np.empty((0, 3), np.int64)]
     for data, records in alignments.batches(threads):
         if not len(records):
             continue
@@ -117,5 +119,8 @@ def _count(
             cut_off = _cut_off_lengths(histogram)
         count_stripe = partial(tally, data, records, reference, counts, cut_off, min_mapq, stripes=threads)
         gather(count_stripe, range(threads), threads)
+        pairs = split_pairs(data, records, alignments.contig_of_reference, contigs.lengths)
+        if len(pairs):
+            mates.append(counted(np.column_stack([pairs, np.ones(len(pairs), np.int64)])))
     found = _cut_off_lengths(histogram)
-    return counts, found if cut_off is None else cut_off, found
+    return counts, counted(np.concatenate(mates)), found if cut_off is None else cut_off, found

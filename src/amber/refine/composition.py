@@ -1,142 +1,173 @@
-"""Each component's codon model: the chance of a codon given the one before it."""
+"""Composition: how far a contig's word frequencies lie from those of each component.
 
-from dataclasses import dataclass
-from functools import cached_property
+Within a genome, frequencies drift with GC content, strand and gene expression, in much the same way in every
+genome. Distances are measured after that drift has been learned and scaled away.
+"""
+
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from amber.arrays import Floats, Ints, Numbers
-from amber.compiled import kernel
-from amber.genes.tokens import CONTEXTS, Tokens
+from amber.arrays import Floats, Ints, batches, slices
+from amber.compiled import kernel, summing_kernel
+from amber.contigs import Contigs
+from amber.genes.tokens import Tokens, codon_counts
+from amber.kmers import count_words
 from amber.parallel import gather
+from amber.refine.terms import ContigSubset, Scores, Weight, log_density, relative_length
 
-# The coarse model knows only the previous base, and whether it is in a gene.
-COARSE_CONTEXT = np.array([context % 4 + 4 * (context >= 64) for context in range(CONTEXTS)])
-COARSE_CONTEXTS = 8
-# Pseudo-counts per context: the fine model leans on the coarse one, and that on a flat one.
-BACKOFF, FLAT = 400.0, 32.0
-
-
-@kernel
-def _count(tokens: Tokens, contigs: Ints) -> Ints:
-    counts = np.zeros(CONTEXTS * 64, np.int32)
-    for contig in contigs:
-        for token in tokens.values[tokens.starts[contig] : tokens.starts[contig] + tokens.counts[contig]]:
-            counts[token] += 1
-    return counts
-
-
-@kernel
-def coarse_counts(tokens: Tokens, contigs: Ints) -> Floats:
-    counts = np.zeros((len(contigs), COARSE_CONTEXTS * 64), np.float32)
-    for row, contig in enumerate(contigs):
-        for token in tokens.values[tokens.starts[contig] : tokens.starts[contig] + tokens.counts[contig]]:
-            counts[row, np.uint64(token & 255 | token >> 12 << 8)] += 1
-    return counts
+UNIT = 20_000  # square roots of frequencies are kept as 16-bit multiples of 1 / UNIT
+PSEUDOCOUNT = 0.25
+MAX_LEARNING_CONTIGS = 12_000
+# The drift is shrunk toward equal spread in all directions: by this share, and by this many contigs.
+SHRINKAGE, PRIOR_CONTIGS = 0.05, 100
+# A longer contig vouches for itself, or a genome in one piece could have no bin.
+MAX_LEFT_OUT = 100_000
+# In log squared distance beyond the usual: how members spread, and where contigs of other genomes lie.
+MEMBER_SPREAD, STRANGER_DISTANCE, STRANGER_SPREAD, FREEDOM = 0.17, 0.35, 0.35, 4.0
+FAR, FAR_COST = 0.7, 5.0  # hardly any member lies further, and each unit beyond costs this many nats
+MAX_TYPICAL_CONTIGS = 200
+BATCH = 4096
 
 
-def codon_counts(tokens: Tokens, contigs: Ints) -> Floats:
-    """Each contig's use of the 64 codons in its genes."""
-    return in_genes(coarse_counts(tokens, contigs))
+def word_frequencies(contigs: Contigs, tokens: Tokens, threads: int) -> Ints:
+    """By contig: tetramers, palindromes of six bases (which restriction enzymes shape), and codons."""
 
+    def of_batch(rows: slice) -> Ints:
+        tetramers, palindromes = count_words(contigs.text, contigs.starts[rows], contigs.lengths[rows])
+        codons = codon_counts(tokens, np.arange(rows.start, rows.stop))
+        words = tetramers.sum(axis=1, keepdims=True)
+        blocks = (tetramers, words), (palindromes, words), (codons, codons.sum(axis=1, keepdims=True))
+        roots = [np.sqrt((counts + PSEUDOCOUNT) / (total + 64 * PSEUDOCOUNT)) for counts, total in blocks]
+        return (np.hstack(roots) * UNIT).astype(np.int16)
 
-def in_genes(coarse: Numbers) -> Floats:
-    """From coarse counts to codon counts."""
-    return coarse.reshape(-1, COARSE_CONTEXTS, 64)[:, :4].sum(axis=1, dtype=np.float32)
-
-
-@kernel
-def _score(tokens: Tokens, contigs: Ints, components: Ints, tables: Floats) -> Floats:
-    scores = np.zeros(len(contigs), np.float32)
-    for pair, contig in enumerate(contigs):
-        stream = tokens.values[tokens.starts[contig] : tokens.starts[contig] + tokens.counts[contig]]
-        table, half = tables[components[pair]], len(stream) // 2
-        # Two running sums keep the adder busy.
-        first, second = 0.0, table[stream[-1]] if len(stream) % 2 else 0.0
-        for at in range(half):
-            first += table[stream[np.uint64(at)]]
-            second += table[stream[np.uint64(half + at)]]
-        scores[pair] = first + second
-    return scores
-
-
-@kernel
-def _score_left_out(
-    tokens: Tokens, contigs: Ints, components: Ints, own: Floats, model: "CodonCounts"
-) -> Floats:
-    """Each contig under its component's model as it would be without that contig."""
-    scores = np.zeros(len(contigs), np.float32)
-    seen, in_context = np.zeros(CONTEXTS * 64, np.int32), np.zeros(CONTEXTS, np.int32)
-    distinct, scale = np.empty(CONTEXTS * 64 + 1, np.uint16), np.empty(COARSE_CONTEXTS)
-    fine, fine_totals, coarse, coarse_totals = model
-    for pair, contig in enumerate(contigs):
-        component, kinds = components[pair], 0
-        for token in tokens.values[tokens.starts[contig] : tokens.starts[contig] + tokens.counts[contig]]:
-            distinct[np.uint64(kinds)] = token
-            kinds += seen[token] == 0
-            seen[token] += 1
-            in_context[token >> 6] += 1
-        for context in range(COARSE_CONTEXTS):
-            mine = own[pair, context * 64 : context * 64 + 64].sum()
-            scale[context] = BACKOFF / (coarse_totals[component, context] - mine + FLAT)
-        # One logarithm serves many single tokens.
-        total, product = 0.0, 1.0
-        for token in distinct[:kinds]:
-            cell, mine = np.uint64(token & 255 | token >> 12 << 8), seen[token]
-            prior = (coarse[component, cell] - own[pair, cell] + FLAT / 64) * scale[cell >> np.uint64(6)]
-            weight = fine[component, token] - mine + prior
-            seen[token] = 0
-            if mine > 4:
-                total += mine * np.log(weight)
-                continue
-            for _ in range(mine):
-                product *= weight
-            if not 1e-200 < product < 1e200:
-                total, product = total + np.log(product), 1.0
-        for context in range(CONTEXTS):
-            total -= in_context[context] * np.log(
-                fine_totals[component, context] - in_context[context] + BACKOFF
-            )
-            in_context[context] = 0
-        scores[pair] = total + np.log(product)
-    return scores
-
-
-CodonCounts = tuple[Ints, Ints, Ints, Ints]
+    return np.concatenate(gather(of_batch, batches(contigs.lengths, 2_000_000), threads))
 
 
 @dataclass(frozen=True)
-class CodonModels:
-    counts: CodonCounts  # fine, its totals by context, coarse, its totals
-    fine: Floats  # log probability by component and token
-    coarse: Floats
+class Composition:
+    words: Ints  # contig, word
+    lengths: Floats
+    learns_drift: bool
+    origin: Floats
+    whitening: Floats  # word, axis: to where a genome's contigs spread alike in all directions
+    norms: Floats  # each contig's squared length there
+    usual: Floats  # the log squared distance of a contig from its genome, as a polynomial in log length
+
+    weight = Weight(18, -0.3)
 
     @classmethod
-    def fit(cls, tokens: Tokens, members: list[Ints], threads: int = 0) -> Self:
-        """`threads` of 0 stays in the calling thread, which may then be a worker."""
-        tables = gather(lambda contigs: _count(tokens, contigs), members, threads)
-        fine = np.array(tables).reshape(-1, CONTEXTS, 64)
-        coarse = np.concatenate([fine[:, :64].reshape(-1, 16, 4, 64).sum(axis=1), fine[:, 64:]], axis=1)
-        fine_totals, coarse_totals = fine.sum(axis=2), coarse.sum(axis=2)
-        coarse_chance = (coarse + FLAT / 64) / (coarse_totals[..., None] + FLAT)
-        fine_chance = (fine + BACKOFF * coarse_chance[:, COARSE_CONTEXT]) / (fine_totals[..., None] + BACKOFF)
-        count = len(members)
-        return cls(
-            (fine.reshape(count, -1), fine_totals, coarse.reshape(count, -1), coarse_totals),
-            *(np.log(chance, dtype=np.float32).reshape(count, -1) for chance in (fine_chance, coarse_chance)),
+    def of(cls, words: Ints, lengths: Floats, learns_drift: bool = True) -> Self:
+        origin, size = words[:: 1 + len(words) // BATCH].mean(axis=0, dtype=np.float32), words.shape[1]
+        return cls(words, lengths, learns_drift, origin, np.eye(size), np.empty(0), np.zeros(2))
+
+    def points(self, contigs: Ints | slice) -> Floats:
+        return self.words[contigs] - self.origin
+
+    def learn(self, genomes: list[Ints]) -> Self:
+        contigs, owner, _ = ContigSubset.of(genomes, 1 + MAX_LEARNING_CONTIGS // len(genomes))
+        residuals = self.points(contigs) - self._centres(genomes)[0][owner]
+        size = residuals.shape[1]
+        # Directions alone, so that neither short contigs nor odd ones outweigh the others.
+        directions = residuals / np.linalg.norm(residuals, axis=1, keepdims=True).clip(1)
+        drift = self.learns_drift * directions.T @ directions
+        drift += np.eye(size) * (SHRINKAGE * len(contigs) + PRIOR_CONTIGS) / size
+        variances, axes = np.linalg.eigh(drift / np.trace(drift))
+        whitening = (axes / np.sqrt(variances * size) / UNIT).astype(np.float32)
+
+        def squared_length(points: Floats) -> Floats:
+            return np.square(points @ whitening).sum(axis=1)
+
+        rows = slices(len(self.words), BATCH)
+        norms = np.concatenate([squared_length(self.points(batch)) for batch in rows])
+        usual = _trend(np.log(squared_length(residuals).clip(1e-4)), relative_length(self.lengths[contigs]))
+        return replace(self, whitening=whitening, norms=norms, usual=usual)
+
+    def _centres(self, members: list[Ints]) -> tuple[Floats, Floats]:
+        sums = np.array([_weighted_sum(self.words, self.lengths, contigs) for contigs in members])
+        bases = np.array([self.lengths[contigs].sum() for contigs in members], np.float32)
+        return (sums / bases[:, None] - self.origin).astype(np.float32), bases
+
+    def fit(self, members: list[Ints]) -> "Centres":
+        centres, bases = self._centres(members)
+        whitened = centres @ self.whitening
+        norms = np.square(whitened).sum(axis=1)
+        fitted = Centres(self, whitened, whitened @ self.whitening.T, norms, bases, 0 * bases)
+        contigs, owner, _ = subset = ContigSubset.of(members, MAX_TYPICAL_CONTIGS)
+        excess = np.log(fitted.distances(contigs, owner[:, None], owner)[:, 0] / self.usual_distance(contigs))
+        return replace(fitted, looseness=subset.quantile(excess, 0.5).clip(0))
+
+    def usual_distance(self, contigs: Ints) -> Floats:
+        return np.exp(np.polyval(self.usual, relative_length(self.lengths[contigs])), dtype=np.float32)
+
+
+def _trend(values: Floats, log_lengths: Floats) -> Floats:
+    """A line through the medians. Without a range of lengths, its slope is the usual one."""
+    usual_slope, prior_contigs = -0.75, 20
+    centred = log_lengths - log_lengths.mean()
+    slope = (centred @ values + prior_contigs * usual_slope) / (centred @ centred + prior_contigs)
+    return np.array([slope, np.median(values - slope * log_lengths)])
+
+
+@kernel
+def _weighted_sum(words: Ints, weights: Floats, contigs: Ints) -> Floats:
+    total = np.zeros(words.shape[1])
+    for contig in contigs:
+        row, weight = words[contig], weights[contig]
+        for word in range(len(total)):
+            total[word] += weight * row[word]
+    return total
+
+
+@summing_kernel
+def _products(words: Ints, origin: Floats, contigs: Ints, pulls: Floats, candidates: Ints) -> Floats:
+    products, point = np.empty(candidates.shape, np.float32), np.empty_like(origin)
+    for row, contig in enumerate(contigs):
+        for word in range(len(point)):
+            point[word] = words[contig, word] - origin[word]
+        for column in range(candidates.shape[1]):
+            pull, total = pulls[candidates[row, column]], np.float32(0)
+            for word in range(len(point)):
+                total += pull[word] * point[word]
+            products[row, column] = total
+    return products
+
+
+@dataclass(frozen=True)
+class Centres:
+    term: Composition
+    whitened: Floats  # component, axis
+    pulls: Floats  # component, word: its product with a contig's words is that of the two once whitened
+    norms: Floats
+    bases: Floats
+    looseness: Floats  # how much further than usual its own contigs lie, in log squared distance
+
+    def gap(self, first: int, second: int) -> float:
+        """The squared distance between two components, over that of a typical contig from its own."""
+        return float(
+            np.square(self.whitened[first] - self.whitened[second]).sum() / np.exp(self.term.usual[1])
         )
 
-    @cached_property
-    def usage(self) -> Floats:
-        """Each component's codon frequencies."""
-        counts = in_genes(self.counts[2]) + 1
-        return counts / counts.sum(axis=1, keepdims=True)
+    def propose(self, contigs: Ints) -> Floats:
+        products = self.term.points(contigs) @ self.pulls.T
+        return -np.log(self._floored(contigs, self.term.norms[contigs, None] + self.norms - 2 * products))
 
-    def score(self, tokens: Tokens, contigs: Ints, components: Ints) -> Floats:
-        """Log likelihoods of pairs whose contig the component was not fitted to."""
-        return _score(tokens, contigs, components, self.fine)
+    def distances(self, contigs: Ints, candidates: Ints, home: Ints) -> Floats:
+        """Squared. A member is measured against its component as it would be without it."""
+        products = _products(self.term.words, self.term.origin, contigs, self.pulls, candidates)
+        squared = self.term.norms[contigs, None] + self.norms[candidates] - 2 * products
+        own = self.term.lengths[contigs, None].clip(max=MAX_LEFT_OUT) * (candidates == home[:, None])
+        return self._floored(contigs, squared / (1 - own / self.bases[candidates]).clip(0.25) ** 2)
 
-    def score_members(self, tokens: Tokens, contigs: Ints, components: Ints, coarse: Floats) -> Floats:
-        """The same for contigs that it was fitted to, given their `coarse_counts`."""
-        return _score_left_out(tokens, contigs, components, coarse, self.counts)
+    def _floored(self, contigs: Ints, squared: Floats) -> Floats:
+        return np.maximum(squared, self.term.usual_distance(contigs)[:, None] / 4)
+
+    def score(self, contigs: Ints, candidates: Ints, home: Ints) -> Scores:
+        """Islands are unlike every genome, so between candidates only the ratio of distances counts."""
+        logs = np.log(self.distances(contigs, candidates, home) / self.term.usual_distance(contigs)[:, None])
+        nearest = np.arange(len(contigs)), logs.argmin(axis=1)
+        excess = (logs[nearest] - self.looseness[candidates[nearest]]).clip(0)[:, None]
+        member = log_density(excess, MEMBER_SPREAD**2, FREEDOM)
+        stranger = log_density(excess - STRANGER_DISTANCE, STRANGER_SPREAD**2, FREEDOM)
+        return Scores(-logs, belonging=member - stranger - FAR_COST * (excess - FAR).clip(0))

@@ -1,95 +1,110 @@
-"""Joining components that are parts of one genome.
+"""Joining components that are parts of one genome, and dissolving those that are parts of several.
 
-A genome's two strands, its islands and its highly expressed genes differ in codons but not in reads, so
-the reads and the markers decide, and the codons only set the odds beforehand.
+A genome's islands and its highly expressed genes differ from the rest in composition but not in reads, and
+two genomes have the same markers. A gap in the markers is never reason enough, so reduced genomes stay apart.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from amber.arrays import UNBINNED, Bools, Floats, Ints, groups, ratio
+from amber.arrays import UNBINNED, Bools, Floats, Ints, groups
+from amber.binning import is_fragmentary
+from amber.markers.domains import EUKARYOTE
 from amber.markers.quality import Markers
-from amber.refine.abundance import MAX_SAMPLE, log_density, residuals
+from amber.refine.coding import Coding
+from amber.refine.composition import Centres
 from amber.refine.mixture import Mixture, Placement
-from amber.refine.strains import BOTH, CARRIERS
-from amber.refine.tempering import given_sequence, log_sum_exp
+from amber.refine.reads import ReadParameters
+from amber.refine.sizes import ENOUGH_MARKERS, Sizes
+from amber.refine.terms import log_sum_exp, thinned
 
-RIVALS = 3
-# Parts of a genome differ by this share of the variance between its contigs.
-PART_VARIANCE = 0.5
-FREEDOM = np.array(4, np.float32)
-# Log odds that a merge needs. Scraps may well be a genome of their own; other marker-poor parts seldom are.
-NEEDED, NEEDED_FOR_SCRAPS = 0.0, 4.0
-# Long contigs whose reads vary this much (in log inflation), with few markers, are many genomes' islands.
-MOTLEY_SPREAD, MOTLEY_COMPLETENESS = 2.5, 30
+RIVALS, LEAST_WANTED = 3, 0.05
+MAX_CONTIGS = 300
+# The log odds of one genome: for two components that look alike, less so much for each nat per contig by
+# which their reads differ, and for each typical contig's distance between their compositions.
+ALIKE_ODDS, READS_COST, COMPOSITION_COST = 3.0, 2.5, 4.0
+# Fragments of a rare genome have few markers to object with.
+FRAGMENTS_COST = 5.0
+# A component is dissolved if genomes would take this share of it, unless its markers object this strongly.
+MIN_TAKEN, MAX_OBJECTION, LARGEST_DISSOLVED = 0.4, 2.0, 1_500_000
 
 
-def merge_components(
-    mixture: Mixture, placement: Placement, markers: Markers, is_scraps: Bools
-) -> list[Ints]:
-    """The placement's components, each joined to the one that it is part of, or dissolved if it is motley."""
-    members = groups(placement.labels)
-    sizes = [mixture.evidence.signals.lengths[contigs].sum() for contigs in members]
-    hits = markers.hits_in(members)
-    profiles = mixture.profiles.take(np.arange(len(mixture.mixed)) * CARRIERS + BOTH)
-    deviation = np.abs(profiles.level - np.median(profiles.level, axis=0))
-    between = 2 * (1.48 * np.median(deviation, axis=0)) ** 2
-
+def merge_components(mixture: Mixture, placement: Placement, markers: Markers) -> list[Ints]:
+    """The placement's components, each joined to the one that it is part of, or dissolved."""
+    members, lengths = groups(placement.labels, mixture.components), mixture.evidence.lengths
+    sizes, hits = np.array([lengths[contigs].sum() for contigs in members]), markers.hits_in(members)
+    smallest_first = [part for part in np.argsort(sizes, kind="stable") if sizes[part]]
+    fragmentary = [is_fragmentary(lengths[contigs]) for contigs in members]
+    # These markers are single-copy only in prokaryotes.
+    hits[mixture.evidence.term(Coding).domains(members, markers) == EUKARYOTE] = 0
     target = np.arange(len(members))
-    for part in np.argsort(sizes, kind="stable"):
-        contigs = members[part][:: 1 + len(members[part]) // MAX_SAMPLE]
-        best, most = part, NEEDED_FOR_SCRAPS if is_scraps[part] else NEEDED
-        for whole, odds in _rivals(mixture, placement, contigs, part):
-            if whole >= len(members):
-                continue
-            odds += _same_reads_odds(mixture, contigs, whole, between)
-            if target[whole] != part:
+    for part in smallest_first:
+        best, most = part, FRAGMENTS_COST * fragmentary[part]
+        for whole, odds in _rivals(mixture, placement, thinned(members[part], MAX_CONTIGS), part):
+            if sizes[whole] and target[whole] != part:
                 odds -= markers.two_genome_odds(hits[part], hits[target[whole]])
-            if odds > most:
-                best, most = target[whole], odds
+                best, most = (target[whole], odds) if odds > most else (best, most)
         if best != part:
             target[target == part] = best
             hits[best] += hits[part]
 
-    spread = np.log(profiles.inflation[: len(members)].clip(1)).sum(axis=1)
-    motley = (spread > MOTLEY_SPREAD) & (markers.assess(hits).completeness < MOTLEY_COMPLETENESS) & ~is_scraps
-    target[motley & (np.bincount(target, minlength=len(target)) == 1)] = UNBINNED
+    is_genome = markers.assess(hits).completeness[target] >= ENOUGH_MARKERS
+    is_alone = np.bincount(target)[target] == 1
+    for part in smallest_first:
+        if is_genome[part] or not is_alone[part] or fragmentary[part] or sizes[part] > LARGEST_DISSOLVED:
+            continue
+        contigs = members[part]
+        taker = _next_best(placement, contigs, is_genome)
+        fitting = 1 - mixture.model(ReadParameters).outlying(contigs, taker.clip(0))
+        taken = markers.hits_in([contigs[some] for some in groups(taker)])
+        objection = sum(map(markers.two_genome_odds, taken, hits[target]))
+        if (lengths[contigs] * fitting)[taker >= 0].sum() > MIN_TAKEN * sizes[
+            part
+        ] and objection < MAX_OBJECTION:
+            target[part] = UNBINNED
     return groups(np.append(target, UNBINNED)[placement.labels])
 
 
+def is_shared_dna(mixture: Mixture, placement: Placement, markers: Markers) -> Bools:
+    """Which components are no genome, but hold the mobile DNA of several that could each have taken it."""
+    members, lengths = groups(placement.labels, mixture.components), mixture.evidence.lengths
+    shared = mixture.evidence.term(Sizes).is_marker_poor(members)
+    is_genome = ~shared
+    shared &= mixture.evidence.term(Coding).domains(members, markers) != EUKARYOTE
+    for part in np.flatnonzero(shared):
+        contigs = members[part]
+        shared[part] = (
+            np.average(_next_best(placement, contigs, is_genome) >= 0, weights=lengths[contigs]) > 0.5
+        )
+    return shared
+
+
+def _next_best(placement: Placement, contigs: Ints, allowed: Bools) -> Ints:
+    """Each contig's likeliest component among some, or UNBINNED if no bin is likelier."""
+    candidates = placement.candidates[contigs]
+    log_odds = np.where(allowed[candidates], placement.log_odds[contigs], -np.inf)
+    best = np.arange(len(contigs)), log_odds.argmax(axis=1)
+    return np.where(log_odds[best] > 0, candidates[best], UNBINNED)
+
+
 def _rivals(mixture: Mixture, placement: Placement, contigs: Ints, part: int) -> Iterator[tuple[int, float]]:
-    """Where a component's contigs would go without it, and the log chance of that by their sequence."""
-    candidate, count, evidence = placement.component[contigs], len(mixture.mixed), mixture.evidence
-    if count < 2 or not len(contigs):
+    """Where a component's contigs would go without it, and the log odds that the two are one genome."""
+    if mixture.components < 2:
         return
-    others = np.where(candidate == part, -1e9, placement.sequence[contigs])
-    by_sequence = given_sequence(
-        others, placement.prior[contigs], evidence.signals.lengths[contigs], evidence.codon_weight
+    candidates, weights = (
+        placement.candidates[contigs],
+        np.sqrt(mixture.evidence.lengths[contigs].clip(0, 2e4)),
     )
-    joint = np.where(candidate == part, -np.inf, by_sequence + placement.reads[contigs])
-    alike, wanted = (
-        np.bincount(candidate.ravel(), np.exp(table).ravel(), count) / len(contigs)
-        for table in (by_sequence, joint - log_sum_exp(joint))
-    )
-    for whole in np.argsort(-wanted, kind="stable")[:RIVALS]:
-        if wanted[whole]:
-            yield int(whole), float(np.log(alike[whole] + 0.1 / count))
-
-
-def _same_reads_odds(mixture: Mixture, contigs: Ints, whole: int, between: Floats) -> float:
-    """Log odds that the contigs' offsets from a component's levels are a part's, not another genome's."""
-    signals, spread = mixture.evidence.signals, mixture.evidence.spread
-    _, carrier = mixture.reads_likelihood(contigs, np.full((len(contigs), 1), whole))
-    found = residuals(
-        signals, spread, contigs, mixture.profiles.take(whole * CARRIERS + carrier[:, 0].astype(np.int64))
-    )
-    pull = found.gain / found.variance(1)
-    information = (pull * found.gain).sum(axis=0)
-    offset = ratio((pull * found.value).sum(axis=0), information, empty=0)
-    within = ratio(np.ones(1), information, empty=1) + PART_VARIANCE * np.exp(
-        spread.variance[signals.family, 0]
-    )
-    return float(
-        (log_density(offset, within, FREEDOM) - log_density(offset, within + between, FREEDOM)).sum()
-    )
+    others = np.where(candidates == part, -np.inf, placement.log_odds[contigs])
+    chances: Floats = np.exp(others - log_sum_exp(others)) * weights[:, None] / weights.sum()
+    wanted = np.bincount(candidates.ravel(), chances.ravel())
+    rivals = [
+        int(whole) for whole in np.argsort(-wanted, kind="stable")[:RIVALS] if wanted[whole] > LEAST_WANTED
+    ]
+    table, home = np.tile([part, *rivals], (len(contigs), 1)), np.full(len(contigs), part)
+    reads = mixture.model(ReadParameters).score(contigs, table, home).candidates
+    differences = np.average((reads[:, :1] - reads[:, 1:]).clip(-5, 10), axis=0, weights=weights)
+    for whole, difference in zip(rivals, differences, strict=True):
+        gap = mixture.model(Centres).gap(part, whole)
+        yield whole, ALIKE_ODDS - READS_COST * difference - COMPOSITION_COST * gap + np.log(wanted[whole])

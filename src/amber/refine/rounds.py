@@ -1,122 +1,94 @@
-"""The refinement stage: fit the components, place every contig, and repeat.
-
-A component is a bin, or a group of contigs that will not be reported but must not end up in one.
-"""
-
-from dataclasses import replace
+"""The refinement stage: fit the components, place every contig, and repeat."""
 
 import numpy as np
 
-from amber.arrays import UNBINNED, Ints, groups, labels_of
-from amber.binning import Binning, is_reportable, is_scraps
+from amber.arrays import UNBINNED, Floats, Ints, groups, labels_of
+from amber.binning import Binning, is_fragmentary
 from amber.contigs import Contigs
-from amber.genes.tokens import tokenise
 from amber.markers.quality import Markers
 from amber.progress import log, progress
-from amber.reads.evidence import ReadEvidence
-from amber.refine.abundance import Sample, Spread, learn_spread
-from amber.refine.background import new_components, unknown_genome_likelihood
-from amber.refine.drift import Drift
-from amber.refine.merge import merge_components
-from amber.refine.mixture import LENGTH_CLASSES, Evidence, Mixture, Placement, length_class, shared_by_strains
-from amber.refine.signals import Signals
+from amber.reads.depths import Libraries
+from amber.refine.background import with_background
+from amber.refine.confidence import calibrated
+from amber.refine.evidence import gather_evidence, with_learned_terms
+from amber.refine.merge import is_shared_dna, merge_components
+from amber.refine.mixture import Mixture, Placement
 from amber.refine.split import split_components
-from amber.refine.strains import BOTH
-from amber.refine.tempering import USUAL_WEIGHT, learn_weight
+from amber.refine.weights import with_learned_weights
 from amber.settings import Settings
 
-ROUNDS = 11
-# The rounds that also learn the spread of the signals, add components, and merge and split them.
-LEARN_IN = (0, 2, 5, 9)
-GROW_IN = (1, 3, 6)
-REGROUP_IN = (1, 2, 4, 6, 8)
+ROUNDS = 9
+# The rounds that also learn what genomes have in common, add components, and split and merge them.
+LEARN_IN = (0, 2, 5)
+GROW_IN = (0, 2, 3, 5)
+SPLIT_IN = (1, 2, 3, 5)
+MERGE_IN = (1, 2, 3, 5, 6)
 MIN_COMPONENT = 30_000
-USUAL_UNKNOWN_SHARE = 0.05
-MAX_LEARNING_CONTIGS, MAX_LEARNING_COMPONENTS = 4000, 60
+# A component is fitted to the contigs that are this surely its own (log odds), if they are this much of it.
+SURE_MARGIN, LEAST_SURE_SHARE = 3.0, 0.3
 
 
 def refine(
     contigs: Contigs,
-    libraries: list[ReadEvidence],
+    libraries: Libraries,
     markers: Markers,
     clusters: Binning,
     settings: Settings,
     threads: int = 1,
+    assembly_links: Ints | None = None,
 ) -> Binning:
-    members = _viable(groups(clusters.labels), contigs)
+    """Improve the clusters, and add the contigs that were too short to embed.
+
+    `assembly_links` has a row for each pair of contigs that the assembler's graph joins.
+    """
+    members = _viable(groups(clusters.labels), contigs.lengths)
     if not settings.refine or not members:
         return clusters
-    signals = Signals.of(contigs, libraries, settings)
-    evidence = Evidence(
-        tokenise(contigs, threads),
-        signals,
-        Spread.initial(signals),
-        Drift.none(),
-        USUAL_WEIGHT,
-        unknown_reads=np.full(len(contigs), -np.inf, np.float32),
-        unknown_share=np.full(LENGTH_CLASSES, USUAL_UNKNOWN_SHARE, np.float32),
-    )
-    carrier: Ints = np.full(len(contigs), BOTH, np.int8)
+    evidence = gather_evidence(contigs, libraries, markers, clusters, assembly_links, settings, threads)
     tried: set[tuple[int, int]] = set()
-    rng = np.random.default_rng(settings.random_seed)
+    rng, everything = np.random.default_rng(settings.random_seed), np.arange(len(contigs))
     with progress("Refining bins", ROUNDS) as advance:
         for number in range(ROUNDS):
             if number in LEARN_IN:
-                evidence = _with_learned_spread(evidence, members, carrier, contigs, settings)
-            mixture = Mixture.fit(evidence, members, carrier if settings.strains else None, threads)
-            placement = mixture.place(np.arange(len(contigs)), labels_of(members, len(contigs)), threads)
-            evidence, carrier = _with_learned_weights(evidence, placement, settings), placement.carrier
+                evidence = with_learned_terms(evidence, _genomes(members, contigs.lengths, settings), threads)
+            mixture, home = Mixture.fit(evidence, members, threads), labels_of(members, len(contigs))
+            placement = mixture.place(everything, home, threads)
+            evidence = with_learned_weights(mixture, placement, home)
             members = groups(placement.labels)
-            if settings.regroup and number in REGROUP_IN:
-                scraps = np.array([is_scraps(contigs.lengths[found], settings) for found in members], bool)
-                members = _viable(merge_components(mixture, placement, markers, scraps), contigs)
+            if settings.regroup and number in MERGE_IN:
+                members = _viable(merge_components(mixture, placement, markers), contigs.lengths)
+            if settings.regroup and number in SPLIT_IN:
                 members = split_components(evidence, members, markers, tried, threads)
             if settings.background and number in GROW_IN:
-                members += new_components(
-                    np.flatnonzero(placement.labels == UNBINNED), evidence.tokens, signals, rng
-                )
-            members = _viable(members, contigs)
-            log.debug(
-                "round %d: %d components, codon weight %.2f", number + 1, len(members), evidence.codon_weight
-            )
+                members = with_background(evidence, members, markers, rng)
+            members = [_sure(some, placement, evidence.lengths) for some in _viable(members, contigs.lengths)]
+            weights = ", ".join(f"{name} {weight.typical:.2f}" for name, weight in evidence.weights.items())
+            log.debug("round %d: %d components; weights: %s", number + 1, len(members), weights)
             advance(1)
             if not members:
                 break
-    confidence = placement.posterior.max(axis=1)
-    needed = np.where(
-        contigs.lengths < settings.anchor_length, settings.min_short_confidence, settings.min_confidence
-    )
-    return Binning(contigs.digest, np.where(confidence >= needed, placement.labels, UNBINNED), confidence)
+    shared = is_shared_dna(mixture, placement, markers)
+    confidence = calibrated(mixture, placement)
+    is_short = contigs.lengths < settings.anchor_length
+    binned = confidence >= np.where(is_short, settings.min_short_confidence, settings.min_confidence)
+    binned &= ~shared[placement.labels]
+    return Binning(contigs.digest, np.where(binned, placement.labels, UNBINNED), confidence)
 
 
-def _viable(members: list[Ints], contigs: Contigs) -> list[Ints]:
-    sizes = [contigs.lengths[found].sum() for found in members]
+def _viable(members: list[Ints], lengths: Ints) -> list[Ints]:
+    sizes = [lengths[found].sum() for found in members]
     least = max(1, min(MIN_COMPONENT, max(sizes, default=0)))
     return [found for found, size in zip(members, sizes, strict=True) if size >= least]
 
 
-def _with_learned_spread(
-    evidence: Evidence, members: list[Ints], carrier: Ints, contigs: Contigs, settings: Settings
-) -> Evidence:
-    genomes = [found for found in members if is_reportable(contigs.lengths[found], settings)] or members
-    sample = Sample.of(shared_by_strains(genomes[:: 1 + len(genomes) // MAX_LEARNING_COMPONENTS], carrier))
-    evidence = replace(evidence, spread=learn_spread(evidence.signals, evidence.spread, sample))
-    if settings.drift:
-        evidence = replace(evidence, drift=Drift.learn(evidence.tokens, sample))
-    if not settings.background:
-        return evidence
-    return replace(evidence, unknown_reads=unknown_genome_likelihood(evidence.signals, evidence.spread))
+def _genomes(members: list[Ints], lengths: Ints, settings: Settings) -> list[Ints]:
+    large = [found for found in members if lengths[found].sum() >= settings.min_bin_size]
+    return [found for found in large if not is_fragmentary(lengths[found])] or members
 
 
-def _with_learned_weights(evidence: Evidence, placement: Placement, settings: Settings) -> Evidence:
-    lengths = evidence.signals.lengths
-    classes, unexplained = length_class(lengths), (1 - placement.posterior.sum(axis=1)).clip(0)
-    unknown, total = (np.bincount(classes, weights, LENGTH_CLASSES) for weights in (unexplained, None))
-    rows = np.flatnonzero((placement.labels != UNBINNED) & (lengths >= settings.anchor_length))
-    rows = rows[:: 1 + len(rows) // MAX_LEARNING_CONTIGS]
-    weight = learn_weight(
-        *(table[rows] for table in (placement.sequence, placement.prior, placement.reads, lengths))
-    )
-    return replace(
-        evidence, codon_weight=weight, unknown_share=((unknown + 0.2) / (total + 20)).astype(np.float32)
-    )
+def _sure(contigs: Ints, placement: Placement, lengths: Floats) -> Ints:
+    """Doubtful members would draw a component toward its rivals, and so bring in more of their contigs."""
+    sure = contigs[placement.margin[contigs] > SURE_MARGIN]
+    if is_fragmentary(lengths[contigs]):
+        return contigs
+    return sure if lengths[sure].sum() > LEAST_SURE_SHARE * lengths[contigs].sum() else contigs

@@ -1,53 +1,55 @@
 """A mixed genome's contigs are carried by both of its strains, by the ancient one, or by the modern one."""
 
+from dataclasses import dataclass
+from typing import NamedTuple
+
 import numpy as np
 
-from amber.arrays import Bools
+from amber.arrays import Bools, Floats
 from amber.damage.populations import fit_populations, pooled_ancient
 from amber.reads import layout as at
-from amber.refine.abundance import Profiles, Sample, log_length_moments
-from amber.refine.signals import DAMAGE, DEPTH, LENGTH, SHARE, Signals
+from amber.reads.evidence import ReadEvidence
+from amber.refine.decay import DAMAGE, LENGTH, DecayLevels, log_length_moments
+from amber.refine.terms import ContigSubset
 
-BOTH, ANCIENT_ONLY, MODERN_ONLY = range(3)
-CARRIERS = 3
 MIN_STRAIN_SHARE = 0.03  # of the molecules
-# A strain's profile is inferred, not observed.
+# A strain's levels are inferred, not observed.
 STRAIN_INFLATION = 2.0
 
 
-def strain_profiles(signals: Signals, sample: Sample, both: Profiles) -> tuple[Profiles, Bools]:
-    """CARRIERS rows for each component, and which components are mixed."""
-    classes, pairings = (
-        np.stack([sample.total(table) for table in tables], axis=1)
-        for tables in zip(
-            *(
-                (library.classes[sample.contigs], library.pairings[sample.contigs, :, : at.HIT_POSITIONS])
-                for library in signals.libraries
-            ),
-            strict=True,
-        )
-    )
-    populations = fit_populations(classes, pairings)
-    everything = populations.ancient + populations.modern
-    molecules = everything.sum(axis=2)
-    ancient, share = pooled_ancient(populations, signals.damaged)
+class Strain(NamedTuple):
+    """What is expected of a contig that only this strain of each component carries."""
 
-    rows = both.take(np.repeat(np.arange(len(share)), CARRIERS))
-    rate = np.exp(both.level[:, signals.family == DAMAGE])
-    undamaged = np.minimum(populations.background + 1e-4, rate)
-    for carrier, strain in ((ANCIENT_ONLY, ancient), (MODERN_ONLY, everything - ancient)):
-        in_library = (strain.sum(axis=2) + 0.5) / (molecules + 1)
-        overall = ((strain.sum(axis=(1, 2)) + 0.5) / (molecules.sum(axis=1) + 1))[:, None]
-        mean, variance = log_length_moments(strain)
-        damage = undamaged + (carrier == ANCIENT_ONLY) * (rate - undamaged) / in_library.clip(
-            MIN_STRAIN_SHARE
-        )
-        level = rows.level[carrier::CARRIERS]
-        level[:, signals.family == DEPTH] += np.log(overall)
-        if SHARE in signals.family:
-            level[:, signals.family == SHARE] += np.log(in_library / overall)
-        level[:, signals.family == DAMAGE] = np.log(damage.clip(max=1))
-        level[:, signals.family == LENGTH] += mean - log_length_moments(everything)[0]
-        rows.length_variance[carrier::CARRIERS] = variance
-        rows.inflation[carrier::CARRIERS, SHARE:] *= STRAIN_INFLATION
-    return rows, (share > MIN_STRAIN_SHARE) & (share < 1 - MIN_STRAIN_SHARE)
+    shares: Floats  # component, pool of libraries: of the molecules
+    decay: DecayLevels
+
+
+@dataclass(frozen=True)
+class Strains:
+    libraries: list[ReadEvidence]
+    damaged: Bools  # per library
+
+    def fit(self, subset: ContigSubset, both: DecayLevels, pooling: Floats) -> tuple[list[Strain], Bools]:
+        """The ancient and the modern strain, and which components have both.
+
+        `pooling` has a 1 for each library's pool.
+        """
+        near = slice(at.HIT_POSITIONS)
+        classes = np.stack([subset.total(each.classes[subset.contigs]) for each in self.libraries], 1)
+        ends = np.stack([subset.total(each.pairings[subset.contigs, :, near]) for each in self.libraries], 1)
+        populations = fit_populations(classes, ends)
+        everything = populations.ancient + populations.modern
+        ancient, share = pooled_ancient(populations, self.damaged)
+
+        rate = np.exp(both.level[:, DAMAGE])
+        undamaged = np.minimum(np.median(populations.background, axis=1) + 1e-4, rate)
+        rates = undamaged + (rate - undamaged) / share.clip(MIN_STRAIN_SHARE), undamaged
+        strains = []
+        for molecules, damage in zip((ancient, everything - ancient), rates, strict=True):
+            mean, variance = log_length_moments(molecules.sum(axis=1))
+            length = both.level[:, LENGTH] + mean - log_length_moments(everything.sum(axis=1))[0]
+            level = np.column_stack([np.log(damage.clip(max=1)), length])
+            tables = level, variance, STRAIN_INFLATION * both.inflation
+            shares = (molecules.sum(axis=2) @ pooling + 0.5) / (everything.sum(axis=2) @ pooling + 1)
+            strains.append(Strain(shares, DecayLevels(*(table.astype(np.float32) for table in tables))))
+        return strains, (share > MIN_STRAIN_SHARE) & (share < 1 - MIN_STRAIN_SHARE)

@@ -20,9 +20,9 @@ def write_page(path: Path, study: Study) -> None:
     screened = set() if study.anomalies is None else set(study.anomalies["sample"])
     methods: dict[str, tuple[dict[str, Any], list[str]]] = {}
     for run in study.runs:
-        how = [run.record.get(key) for key in ("command", "versions")]
+        how = [run.record.get(key) for key in ("command", "versions")] + [run.has_damage]
         how += [value for name, value in run.record["settings"].items() if name not in PER_LIBRARY]
-        methods.setdefault(repr(how), (run.record, []))[1].append(run.name)
+        methods.setdefault(repr(how), (run.record | {"has_damage": run.has_damage}, []))[1].append(run.name)
     page = environment.get_template("report.html").render(
         title=study.runs[0].name if len(study.runs) == 1 else f"{len(study.runs)} assemblies",
         bins=len(study.bins),
@@ -31,6 +31,8 @@ def write_page(path: Path, study: Study) -> None:
         flagged=None if study.anomalies is None else study.anomalies["anomalous"].sum(),
         judged=0 if study.anomalies is None else study.anomalies["threshold"].count(),
         empty=[run.name for run in study.runs if run.name not in study.bins["assembly"]],
+        runs=len(study.runs),
+        without_reads=[run.name for run in study.runs if not run.has_damage],
         methods=list(methods.values()),
         unscreened=[
             run.name

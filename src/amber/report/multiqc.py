@@ -14,6 +14,7 @@ BIN_HEADERS: dict[str, dict[str, Any]] = {
     "completeness": {"title": "Complete", "suffix": "%", "min": 0, "max": 100},
     "contamination": {"title": "Contaminated", "suffix": "%", "min": 0, "scale": "Oranges"},
     "tier": {"title": "Quality"},
+    "domain": {"title": "Domain"},
     "mean_coverage": {"title": "Depth", "suffix": "×"},
     "damage_class": {"title": "Damage"},
     "amplitude_5p": {"title": "5′ damage", "format": "{:.3f}"},

@@ -13,8 +13,8 @@ import polars as pl
 
 from amber.errors import AmberError
 from amber.output.folder import RECORD
+from amber.output.record import RECORD_FORMAT
 from amber.spreadsheets import read_records
-from amber.storage import FORMAT_VERSION
 
 TEXT_COLUMNS = {
     "bin",
@@ -39,7 +39,10 @@ def read_table(path: Path) -> pl.DataFrame:
         raise AmberError(f"{path}: not a table as AMBER writes it") from error
     flags = {"anomalous", "control"} & set(table.columns)
     numbers = pl.exclude(*TEXT_COLUMNS, *flags).cast(pl.Float64, strict=False)
-    return table.with_columns(numbers, *(pl.col(name).str.to_lowercase() == "true" for name in flags))
+    missing = pl.selectors.by_name("tier", "domain", require_all=False).replace("NA", None)
+    return table.with_columns(
+        numbers, missing, *(pl.col(name).str.to_lowercase() == "true" for name in flags)
+    )
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ class Run:
         if not all((self.folder / name).is_file() for name in (RECORD, "bin_stats.tsv")):
             raise AmberError(f"{self.folder}: not a finished run of amber bin or amber resolve")
         record = json.loads((self.folder / RECORD).read_bytes())
-        if record["format"] > FORMAT_VERSION:
+        if record["format"] > RECORD_FORMAT:
             raise AmberError(f"{self.folder}: written by a newer AMBER (format {record['format']}); upgrade")
         return record
 
@@ -75,6 +78,12 @@ class Run:
             row["library"]: {"sample": name, "kind": row["kind"]}
             for row, name in zip(rows, names, strict=True)
         }
+
+    @cached_property
+    def has_damage(self) -> bool:
+        """Whether it was given alignments."""
+        table = self.table("damage_per_library.tsv")
+        return table is not None and table["fragments"].count() > 0
 
     def among(self, samples: set[str]) -> list[str]:
         """Those that are its own. A library that has no sample's name goes by its file's, less the suffix."""

@@ -1,7 +1,7 @@
 const element = (id) => document.getElementById(id);
 const { bins, runs, anomalies } = JSON.parse(element("data").textContent);
 const isStudy = Object.keys(runs).length > 1;
-const TIERS = ["high", "medium", "low"];
+const TIERS = ["high", "medium", "low", null];
 let chosen, shownAssembly;
 
 const merit = (bin) => bin.completeness - 5 * bin.contamination;
@@ -12,6 +12,7 @@ const used = (records) => ([, key]) => records.some((record) => record[key] !== 
 const rows = sortableTable(element("bins"), [
   ...(isStudy ? [["Assembly", "assembly"]] : []),
   ["Bin", "run_bin"],
+  ["Domain", "domain"],
   ["Quality", "tier"],
   ["Age", "damage_class"],
   ["Complete %", "completeness", fixed(1)],
@@ -97,7 +98,7 @@ if (anomalies) {
 // After the first paint, so that the summary and the table show at once.
 setTimeout(() => {
   if (bins.length) {
-    drawQuality(bins).then((plot) => plot.on("plotly_click", ({ points }) => choose(points[0].customdata)));
+    drawQuality(bins.filter((bin) => bin.tier)).then((plot) => plot.on("plotly_click", ({ points }) => choose(points[0].customdata)));
     choose(bins[0].bin);
   } else showAssembly(Object.keys(runs)[0]);
   document.body.dataset.ready = "true";

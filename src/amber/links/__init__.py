@@ -1,0 +1,1 @@
+"""Pairs of contigs that the assembly itself suggests lie side by side."""

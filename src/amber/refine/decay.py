@@ -1,0 +1,207 @@
+"""How decayed a contig's DNA is: its damage and its fragment length, each a Student's t.
+
+A genome's contigs all draw on the libraries in the same shares, so the libraries are pooled, and four numbers
+per contig suffice.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import gammaln
+
+from amber.arrays import Floats, Ints, ratio, slices
+from amber.damage.curve import deamination
+from amber.damage.library import LibraryDamage
+from amber.reads import layout as at
+from amber.reads.evidence import ReadEvidence
+from amber.refine.terms import ContigSubset, log_density, relative_length, thinned
+
+DAMAGE, LENGTH = 0, 1
+LOG_CLASS_LENGTHS = np.log(at.CLASS_LENGTHS)
+# Positions count toward a contig's damage while they have this much of the terminal rate.
+INFORMATIVE_DAMAGE = 0.2
+FIT_ITERATIONS = 3
+INFLATIONS = np.geomspace(0.35, 32, 14).astype(np.float32)
+INFLATION_PRIOR_SD = 0.5  # of its logarithm
+# By signal: the log variance between contigs as a quadratic in log length, then the log degrees of freedom.
+FIRST_SPREAD = np.array([[2 * np.log(spread), 0, 0, np.log(5)] for spread in (0.15, 0.04)], np.float32)
+# How far the signals may follow GC content and 1 / length, as standard deviations of the slopes.
+SLOPE_PRIORS = 2, 50
+MAX_LEARNING_CONTIGS = 8000
+BATCH = 50_000
+
+
+class DecayLevels(NamedTuple):
+    """What is expected of each component, or of each strain of one."""
+
+    level: Floats  # by signal: the log rate of damage, and the mean log length
+    length_variance: Floats  # of one molecule's log length
+    inflation: Floats  # by signal, of the variance between contigs
+
+    def take(self, rows: Ints) -> "DecayLevels":
+        return DecayLevels(*(table.take(rows, axis=0) for table in self))
+
+
+class Residuals(NamedTuple):
+    value: Floats
+    gain: Floats  # its response to the level
+    sampling: Floats  # variance
+    extra: Floats  # variance between contigs, before inflation
+
+    def variance(self, inflation: Floats | float) -> Floats:
+        return self.sampling + self.extra * inflation
+
+    def robust_weight(self, inflation: Floats | float, freedom: Floats) -> Floats:
+        return (freedom + 1) / (freedom * self.variance(inflation) + self.value**2)
+
+
+def stabilised(count: Floats) -> Floats:
+    """Anscombe's transform, which gives a count a sampling variance of 1."""
+    return 2 * np.sqrt(count + np.float32(3 / 8))
+
+
+def sized_molecules(library: ReadEvidence, rows: slice) -> Floats:
+    """By length class. A long fragment has fewer places in a short contig: weigh each by those it lacks."""
+    room = (1 - at.CLASS_LENGTHS / library.lengths[rows, None]).clip(0.3)
+    return library.classes[rows, : at.UNSIZED, at.HALVES] / room / 2
+
+
+def log_length_moments(molecules: Floats) -> tuple[Floats, Floats]:
+    """Mean and variance, from molecules by length class."""
+    sized = molecules[..., : at.UNSIZED] + 0.05
+    sized /= sized.sum(axis=-1, keepdims=True)
+    mean = sized @ LOG_CLASS_LENGTHS
+    return mean, (sized @ LOG_CLASS_LENGTHS**2 - mean**2).clip(0.01)
+
+
+@dataclass(frozen=True)
+class Decay:
+    value: Floats  # contig, signal: damaged bases, and the sum of log lengths
+    exposure: Floats  # what the value is a rate of: sites, and molecules
+    squares: Floats  # the sum of squared log lengths
+    covariates: Floats  # contig: GC content, and 1 / length
+    length_terms: Floats
+    slopes: Floats  # covariate, signal
+    spread: Floats  # as FIRST_SPREAD
+
+    @classmethod
+    def of(cls, libraries: list[ReadEvidence], damage: list[LibraryDamage], gc: Floats) -> Self:
+        lengths = libraries[0].lengths
+        value, exposure = np.zeros((2, len(lengths), 2), np.float32)
+        squares, any_damaged = np.zeros(len(lengths), np.float32), any(each.is_damaged for each in damage)
+        for library, whole in zip(libraries, damage, strict=True):
+            curve = whole.curve.rates(at.POSITIONS)
+            # A UDG-treated library would only dilute the others.
+            informative = (curve >= INFORMATIVE_DAMAGE * curve.max()) & (whole.is_damaged or not any_damaged)
+            for rows in slices(len(lengths), BATCH):
+                counts = deamination(library.pairings[rows], whole.single_stranded)
+                changed, sites = (table[:, informative].sum(axis=1) for table in counts)
+                sized = sized_molecules(library, rows)
+                value[rows] += np.column_stack([changed, sized @ LOG_CLASS_LENGTHS])
+                exposure[rows] += np.column_stack([sites, sized.sum(axis=1)])
+                squares[rows] += sized @ LOG_CLASS_LENGTHS**2
+        covariates = np.column_stack([gc - 0.5, 1 / lengths]).astype(np.float32)
+        length_terms = np.vander(relative_length(lengths), 3, increasing=True).astype(np.float32)
+        slopes = np.zeros((2, 2), np.float32)
+        return cls(value, exposure, squares, covariates, length_terms, slopes, FIRST_SPREAD)
+
+    @property
+    def freedom(self) -> Floats:
+        return np.exp(self.spread[:, -1])
+
+    def mean_log_length(self, contigs: Ints) -> Floats:
+        return ratio(self.value[contigs, LENGTH], self.exposure[contigs, LENGTH], LOG_CLASS_LENGTHS.mean())
+
+    def residuals(self, contigs: Ints, levels: DecayLevels) -> Residuals:
+        """`levels` has a row for each of `contigs`."""
+        changed, log_lengths = self.value.take(contigs, axis=0).T
+        sites, molecules = self.exposure.take(contigs, axis=0).T
+        rate, length = (levels.level + self.covariates.take(contigs, axis=0) @ self.slopes).T
+        expected = sites * np.exp(rate)
+        root = stabilised(expected)
+        # Without a molecule there is no mean length, and every component fits alike.
+        seen, molecules = molecules > 0, molecules.clip(0.5)
+        value = np.column_stack([stabilised(changed) - root, (log_lengths / molecules - length) * seen])
+        gain = np.column_stack([2 * expected / root, seen])
+        sampling = np.column_stack(
+            [np.ones_like(root), np.where(seen, levels.length_variance / molecules, 1)]
+        )
+        extra = gain**2 * np.exp(self.length_terms.take(contigs, axis=0) @ self.spread[:, :-1].T)
+        return Residuals(value, gain, sampling, extra)
+
+    def log_likelihood(self, contigs: Ints, levels: DecayLevels) -> Floats:
+        found = self.residuals(contigs, levels)
+        return log_density(found.value, found.variance(levels.inflation), self.freedom) @ np.ones(
+            2, np.float32
+        )
+
+    def fit(self, subset: ContigSubset, inflations: Floats = INFLATIONS) -> DecayLevels:
+        contigs, owner, _ = subset
+        value, exposure = subset.total(self.value[contigs]), subset.total(self.exposure[contigs])
+        lowest = np.log(0.2 / (exposure[:, DAMAGE] + 1))
+        level = ratio(value, exposure, empty=LOG_CLASS_LENGTHS.mean())
+        level[:, DAMAGE] = lowest + np.log(5 * value[:, DAMAGE] + 1)
+        variance = ratio(subset.total(self.squares[contigs]), exposure[:, LENGTH], 0) - level[:, LENGTH] ** 2
+        tables = level, variance.clip(0.01), np.ones_like(level)
+        levels = DecayLevels(*(table.astype(np.float32) for table in tables))
+        for _ in range(FIT_ITERATIONS):
+            found = self.residuals(contigs, levels.take(owner))
+            pull = found.robust_weight(1, self.freedom) * found.gain
+            step = ratio(subset.total(pull * found.value), subset.total(pull * found.gain), empty=0)
+            levels.level[:] += step.clip(-1, 1)
+            levels.level[:, DAMAGE] = levels.level[:, DAMAGE].clip(lowest)
+        found = self.residuals(contigs, levels.take(owner))
+        densities = log_density(found.value, found.variance(inflations[:, None, None]), self.freedom)
+        fits = (
+            subset.total(densities.swapaxes(0, 1))
+            - (np.log(inflations[:, None]) / INFLATION_PRIOR_SD) ** 2 / 2
+        )
+        return levels._replace(inflation=inflations[fits.argmax(axis=1)])
+
+    def learn(self, subset: ContigSubset) -> Self:
+        return self._with_learned_slopes(subset)._with_learned_spread(subset)
+
+    def _with_learned_slopes(self, subset: ContigSubset) -> Self:
+        contigs, owner, _ = subset
+        levels = self.fit(subset).take(owner)
+        found = self.residuals(contigs, levels)
+        weight = found.robust_weight(levels.inflation, self.freedom) * found.gain
+        information, slopes = weight * found.gain, self.slopes.copy()
+        for slope, values, prior_sd in zip(
+            slopes, self.covariates[contigs].T[..., None], SLOPE_PRIORS, strict=True
+        ):
+            centred = values - ratio(subset.total(information * values), subset.total(information), 0)[owner]
+            pull = (weight * found.value * centred).sum(axis=0) - slope / prior_sd**2
+            slope += pull / ((information * centred**2).sum(axis=0) + prior_sd**-2)
+        return replace(self, slopes=slopes)
+
+    def _with_learned_spread(self, subset: ContigSubset) -> Self:
+        levels = self.fit(subset).take(subset.owner)
+        found, spread = self.residuals(subset.contigs, levels), self.spread.copy()
+        for signal in (DAMAGE, LENGTH):
+            rows = thinned(np.flatnonzero(found.gain[:, signal]), MAX_LEARNING_CONTIGS)
+            # Relative to the median component, so that a few bad ones do not widen all.
+            inflation = levels.inflation[rows, signal] / np.median(levels.inflation[:, signal])
+            value, gain, sampling, _ = (table[rows, signal].astype(np.float64) for table in found)
+            terms = self.length_terms[subset.contigs[rows]]
+            spread[signal] = _fit_spread(value, sampling, gain**2 * inflation, terms, FIRST_SPREAD[signal])
+        return replace(self, spread=spread)
+
+
+def _fit_spread(value: Floats, sampling: Floats, scale: Floats, terms: Floats, prior: Floats) -> Floats:
+    """The most probable row of `Decay.spread`."""
+
+    def cost(parameters: Floats) -> float:
+        freedom = np.exp(parameters[-1])
+        constant = gammaln((freedom + 1) / 2) - gammaln(freedom / 2) - np.log(freedom) / 2
+        fit = (
+            log_density(value, sampling + scale * np.exp(terms @ parameters[:-1]), freedom) + constant
+        ).sum()
+        return (((parameters - prior) ** 2) @ (0.3, 2, 10, 1) - fit) / (len(value) + 1)
+
+    bounds = [(-12, 1), (-2, 1), (-0.3, 0.3), (np.log(2), np.log(12))]
+    return minimize(
+        cost, prior.astype(np.float64), method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6}
+    ).x

@@ -1,0 +1,96 @@
+"""What every kind of evidence offers to the mixture, and the few things that they share.
+
+A component is a bin, or a group of contigs that will not be reported but must not end up in one. A term is
+one kind of evidence. Fitted to the components' members, it gives a model that scores contigs against them.
+"""
+
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+
+from amber.arrays import Floats, Ints, Numbers, offsets_of
+
+TYPICAL_LENGTH, LONGEST_TREND = 3000, 40_000
+MAX_SUBSET = 600  # contigs of a component that its reads are fitted to
+
+
+class Weight(NamedTuple):
+    """A term's scores are multiplied by `typical` × (length / TYPICAL_LENGTH) ^ `power`."""
+
+    typical: float
+    power: float = 0.0
+    is_learned: bool = True
+
+    def at(self, lengths: Floats) -> Floats:
+        return np.float32(self.typical) * np.exp(np.float32(self.power) * relative_length(lengths))[:, None]
+
+
+class Scores(NamedTuple):
+    """Log likelihoods, each contig's up to a constant."""
+
+    candidates: Floats  # contig, candidate
+    no_bin: Floats | None = None  # None if the term can only rank bins against each other
+    belonging: Floats | float = 0.0  # unweighted log odds that the contig is like any candidate at all
+
+
+class Model(Protocol):
+    """`home` is the component that each contig was fitted to, or UNBINNED."""
+
+    def propose(self, contigs: Ints) -> Floats | None:
+        """Rough scores by contig and component, if the term has a quick way to them."""
+
+    def score(self, contigs: Ints, candidates: Ints, home: Ints) -> Scores:
+        """`candidates` has a row of components for each contig."""
+
+
+class Term(Protocol):
+    @property
+    def weight(self) -> Weight:
+        """Before the assembly has been seen."""
+
+    def learn(self, genomes: list[Ints]) -> Self:
+        """With what all genomes have in common, such as how their contigs vary, improved from these."""
+
+    def fit(self, members: list[Ints]) -> Model: ...
+
+
+class ContigSubset(NamedTuple):
+    """Evenly spaced contigs of each component, component by component."""
+
+    contigs: Ints
+    owner: Ints
+    starts: Ints
+
+    @classmethod
+    def of(cls, members: list[Ints], most: int = MAX_SUBSET) -> "ContigSubset":
+        chosen = [thinned(contigs, most) for contigs in members]
+        sizes = np.array([len(contigs) for contigs in chosen])
+        return cls(np.concatenate(chosen), np.repeat(np.arange(len(members)), sizes), offsets_of(sizes)[:-1])
+
+    def total(self, values: Floats | Ints) -> Floats:
+        """Sums by component of values that have a row per chosen contig."""
+        return np.add.reduceat(values, self.starts, dtype=np.float64)
+
+    def quantile(self, values: Floats, share: float) -> Floats:
+        parts = np.split(values, self.starts[1:])
+        return np.array([np.sort(part, axis=0)[int(share * len(part))] for part in parts])
+
+
+def thinned(contigs: Ints, most: int) -> Ints:
+    return contigs[:: 1 + (len(contigs) - 1) // most or 1]
+
+
+def relative_length(lengths: Numbers) -> Floats:
+    """Its logarithm. Beyond LONGEST_TREND, more sequence no longer makes a contig more like its genome."""
+    return np.log(lengths.clip(max=LONGEST_TREND) / TYPICAL_LENGTH, dtype=np.float32)
+
+
+def log_sum_exp(values: Floats) -> Floats:
+    """Over the last axis, which is kept. Several times faster than SciPy's on narrow tables."""
+    top = values.max(axis=-1, keepdims=True)
+    return top + np.log(np.exp(values - top) @ np.ones((values.shape[-1], 1), values.dtype))
+
+
+def log_density(value: Floats, variance: Floats | float, freedom: Floats | float) -> Floats:
+    """Student's t, without the constant that depends on its degrees of freedom alone."""
+    return -(np.log(variance) + (freedom + 1) * np.log1p(value**2 / (freedom * variance))) / 2
