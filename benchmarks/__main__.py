@@ -42,11 +42,11 @@ def main() -> None:
         for name in arguments.binners
     ]
     summary = (
-        pl.DataFrame(rows, schema_overrides={"united": pl.Float64, "short_purity": pl.Float64})
+        pl.DataFrame(rows, schema_overrides=dict.fromkeys(("united", "short_purity", "foreign"), pl.Float64))
         .group_by("community", "binner", maintain_order=True)
         .agg(
             pl.col("^[HM]Q.*$").sum(),
-            pl.col("F1", "united", "short_purity", "wall_s", "cpu_s").mean(),
+            pl.col("F1", "united", "short_purity", "foreign", "wall_s", "cpu_s").mean(),
             pl.max("peak_gb"),
         )
     )

@@ -17,6 +17,7 @@ DEFAULT = Settings()
 SWITCHES = [
     *("damage_infonce", "scg_infonce", "chaos_features", "damage_features", "decay_inputs"),
     *("pool_partitions", "scale_resolution", "split", "rescue", "regroup", "strains", "background", "drift"),
+    "links",
 ]
 CHANGES: list[dict[str, Any]] = [
     {},

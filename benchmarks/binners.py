@@ -73,10 +73,11 @@ def vamb(floor: int) -> Binner:
     return Binner(commands, "run/bins/*.fna")
 
 
-def amber(*options: str) -> Binner:
+def amber(*options: str, from_table: bool = False) -> Binner:
     def commands(job: Job) -> list[Command]:
         bams = [word for bam in job.bams for word in ("--bam", bam)]
-        files = ["--contigs", job.contigs, *bams, "--output", job.output / "run"]
+        reads = ["--depth", job.contigs.with_name("depth.tsv")] if from_table else bams
+        files = ["--contigs", job.contigs, *reads, "--output", job.output / "run"]
         return [[sys.executable, "-m", "amber", "bin", *files, "--threads", job.threads, *options]]
 
     return Binner(commands, "run/bins/*.fa")
@@ -84,6 +85,7 @@ def amber(*options: str) -> Binner:
 
 OURS = {
     "amber": amber(),
+    "amber-depth": amber(from_table=True),
     "amber-1000": amber("--min-length", "1000"),
     "amber-1500": amber("--min-length", "1500"),
 }

@@ -21,7 +21,7 @@ def main(communities: list[Path]) -> None:
         confidence = read_table(result / "run/bin_confidence.tsv", "contig")
         contigs.append(truth.placed(placed).join(confidence.drop("bin"), "contig"))
         bins.append(read_table(result / "run/bin_stats.tsv").join(truth.bins(placed), "bin", suffix="_true"))
-    every_bin = pl.concat(bins)
+    every_bin = pl.concat(bins).drop_nulls("tier")
     errors = {name: pl.col(name) - pl.col(f"{name}_true") for name in ("completeness", "contamination")}
     truly = {
         "truly_high": (pl.col("completeness_true") >= 90) & (pl.col("contamination_true") < 5),

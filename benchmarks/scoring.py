@@ -72,10 +72,12 @@ class Truth:
             )
         accessory = placed.filter(COLUMN("genome").is_in(genomes["genome"].implode()), accessory=1)
         short = placed.drop_nulls("bin").filter(COLUMN("length") < SHORT_CONTIG)
+        foreign = placed.filter(COLUMN("genome").str.starts_with("foreign_"))
         return figures | {
             "F1": float(best["f1"].sum()) / len(genomes),
             "united": _share(accessory, COLUMN("bin") == COLUMN("best")),
             "short_purity": _share(short, COLUMN("right")),
+            "foreign": _share(foreign, COLUMN("owner").is_in(genomes["genome"].implode())),
         }
 
 

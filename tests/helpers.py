@@ -40,10 +40,11 @@ def sam(contig, start, bases, flag=0, cigar=None, mate=0, insert=0, name="read",
     return "\t".join(map(str, fields))
 
 
-def write_alignments(path, sequences, lines):
+def write_alignments(path, sequences, lines, read_groups=()):
     """SAM, BAM or CRAM, by the path's suffix."""
     text = path.with_suffix(".sam")
     header = [f"@SQ\tSN:{name}\tLN:{len(sequence)}" for name, sequence in sequences.items()]
+    header += [f"@RG\tID:{group}\tLB:{library}" for group, library in read_groups]
     text.write_text("\n".join([*header, *lines, ""]))
     if path.suffix == ".bam":
         pysam.samtools.view("--no-PG", "-b", "-o", str(path), str(text), catch_stdout=False)

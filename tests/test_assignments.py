@@ -1,3 +1,4 @@
+import csv
 import gzip
 
 import pytest
@@ -5,6 +6,8 @@ from helpers import contigs_of, write_fasta
 
 from amber.assignments import read_assignments
 from amber.errors import AmberError
+from amber.output.tables import write_table
+from amber.report.study import read_table
 
 SEQUENCES = {"007": "ACGT", "k1|x": "GG", 'q"r': "TTT", "1e5": "A", "left": "CC"}
 CONTIGS = contigs_of(SEQUENCES)
@@ -60,3 +63,65 @@ def test_refusals(tmp_path, text, cause):
     (tmp_path / "bins").write_text(text)
     with pytest.raises(AmberError, match=cause):
         read(tmp_path / "bins")
+
+
+NUMBERED = contigs_of({f"k_{n}": "A" * length for n, length in enumerate([2000, 2000, 2000, 700])})
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("k_0\t1\nk_1\t2\nk_2\t0\nk_3\t0\n", {"1": [0], "2": [1]}),
+        ("ContigName\tClusterId\nk_0\t1\nk_1\t0\n", {"1": [0]}),
+        ("contig_id,cluster_id\nk_0,1\nk_1,0\n", {"0": [1], "1": [0]}),
+        ("k_0\t1\nk_1\t0\n", {"0": [1], "1": [0]}),
+        ("k_0\t2000\ta\nk_3\t700\tb\n", {"a": [0], "b": [3]}),
+        ("@Version:0.9\n@@SEQUENCEID\tTAXID\tBINID\nk_0\t562\ta\n", {"a": [0]}),
+        ("k_0\tx\nk_1\tMEGAHIT-DASToolUnbinned-cave\n", {"x": [0]}),
+        ("k_0.0,1\nk_0.1,1\nk_3,1\n", "line 1: k_0.0 is a piece"),
+        ("k_0.concoct_part_0,1\n", "is a piece"),
+        ("k_9\t7\nk_0\t1\n", "line 1: k_9 is not among"),
+        ("k_0\t0.9\ta\nk_1\t0.8\tb\n", "columns 2 and 3 could each be the bin"),
+        ("contig\tbin\tcluster\nk_0\ta\tb\n", "could each be the bin"),
+        ("", "no line has"),
+        ("contig\tbin\n", "no line has"),
+    ],
+)
+def test_other_tools_tables(tmp_path, text, expected):
+    (path := tmp_path / "bins").write_text(text)
+    if isinstance(expected, str):
+        with pytest.raises(AmberError, match=expected):
+            read_assignments(path, NUMBERED)
+    else:
+        assert {name: found.tolist() for name, found in read_assignments(path, NUMBERED).items()} == expected
+
+
+def test_a_folder_may_hold_other_assemblies_bins(tmp_path):
+    write_fasta(tmp_path / "cave.1.fa", {"k_0": "A" * 2000})
+    write_fasta(tmp_path / "tooth.1.fa", {"k_1": "A" * 900, "k_2": "A" * 2000, "k_77": "A" * 900})
+    assert list(read_assignments(tmp_path, NUMBERED)) == ["cave.1"]
+    with pytest.raises(AmberError, match="not among the contigs"):
+        read_assignments(tmp_path, CONTIGS)
+
+
+def test_only_a_finished_run_may_have_no_bins(tmp_path):
+    with pytest.raises(AmberError, match="holds no"):
+        read(tmp_path)
+    (tmp_path / "bins").mkdir()
+    (tmp_path / ".amber").mkdir()
+    (tmp_path / "contig_bins.tsv").touch()
+    for name in (".", "bins", "contig_bins.tsv"):
+        with pytest.raises(AmberError, match="unfinished run"):
+            read(tmp_path / name)
+    (tmp_path / "run.json").write_text("{}")
+    assert [read(tmp_path / name) for name in (".", "bins", "contig_bins.tsv")] == [[]] * 3
+
+
+def test_names_that_look_like_formulas_or_quotations_stay_text(tmp_path):
+    names, path = ['"a', "=1+1", "'=b", 'c"d'], tmp_path / "bins.tsv"
+    write_table(path, {"contig": names, "bin": names})
+    with open(path) as handle:
+        assert [row for row, _ in csv.reader(handle, delimiter="\t")][1:] == ['"a', "'=1+1", "''=b", 'c"d']
+    assert read_table(path)["bin"].to_list() == names
+    found = read_assignments(path, contigs_of(dict.fromkeys(names, "A")))
+    assert [found[name].tolist() for name in names] == [[0], [1], [2], [3]]

@@ -2,12 +2,13 @@ import numpy as np
 import polars as pl
 import pytest
 from conftest import amber, inputs_of, shared
-from helpers import molecules, random_dna, table, write_alignments, write_fasta
+from helpers import molecules, random_dna, reverse_complement, table, write_alignments, write_fasta
 from hypothesis import given
 from hypothesis import strategies as st
 
 from amber.damage.curve import Substitutions, fit_curve, is_single_stranded
-from amber.damage.groups import GroupDamage
+from amber.damage.groups import GroupDamage, Preparations
+from amber.damage.mixtures import linkage_terms
 from amber.damage.workflow import assess_damage
 from amber.output.damage import DAMAGE_FILES
 from amber.reads import layout as at
@@ -70,7 +71,8 @@ def test_a_library_known_to_be_udg_treated_is_never_modern(tmp_path):
     lines = molecules("c", SEQUENCE, 6000, length=150)
     assert library_row(tmp_path, lines)["damage_class"] == "modern"
     row = library_row(tmp_path, lines, udg="full")
-    assert (row["kind"], row["damage_class"], "UDG" in row["reason"]) == ("ds-full-udg", "undetermined", True)
+    assert (row["kind"], row["damage_class"], "UDG" in row["reason"]) == ("undamaged", "undetermined", True)
+    assert library_row(tmp_path, lines, udg="full", library_type="ds")["kind"] == "ds-full-udg"
 
 
 def test_each_library_may_have_its_own_preparation(community, tmp_path):
@@ -90,13 +92,19 @@ def test_library_type_overrules(tmp_path):
     assert (row["kind"], row["amplitude_3p"]) == ("ds", 0)
 
 
-@pytest.mark.parametrize("modern_length", [60, 160])
-def test_a_mixture_is_seen_whether_or_not_lengths_differ(tmp_path, modern_length):
+@pytest.mark.parametrize(
+    ("length", "strain", "verdict", "share"),
+    [(160, False, "mixed", 0.5), (60, True, "mixed", 0.5), (60, False, "ancient", 1)],
+)
+def test_a_mixture_needs_long_undamaged_fragments_or_another_strain(tmp_path, length, strain, verdict, share):
+    other = "".join(
+        reverse_complement(base) if strain and at % 150 == 9 else base for at, base in enumerate(SEQUENCE)
+    )
     lines = molecules("c", SEQUENCE, 30_000, five=0.3, three=0.3) + molecules(
-        "c", SEQUENCE, 30_000, modern_length, seed=1
+        "c", other, 30_000, length, seed=1
     )
     row = library_row(tmp_path, lines)
-    assert (row["damage_class"], row["p_ancient"]) == ("mixed", pytest.approx(0.5, abs=0.05))
+    assert (row["damage_class"], row["p_ancient"]) == (verdict, pytest.approx(share, abs=0.05))
 
 
 def test_few_reads_prove_nothing(tmp_path):
@@ -164,7 +172,10 @@ def real_verdict(name, molecules):
         rates = pl.read_csv(path, separator="\t", comment_prefix="#").sort("Pos").head(at.POSITIONS)
         others = rates.select(r"^[ACGT]>[ACGT]$").drop("C>T", "G>A", "T>C").sum_horizontal()
         pairings[end, :, at.SITES] = 1
-        pairings[end, :, at.C_T :] = np.column_stack([rates["C>T"], rates["G>A"], rates["T>C"], others])
+        alike = rates["A>T"] + rates["G>T"], rates["C>A"] + rates["T>A"]
+        pairings[end, :, at.C_T :] = np.column_stack(
+            [rates["C>T"], rates["G>A"], rates["T>C"], others, *alike]
+        )
     return verdict_on(pairings, molecules)
 
 
@@ -172,11 +183,11 @@ def verdict_on(rates, molecules, length=60):
     pairings = rates * molecules / 4
     classes = np.zeros((1, 1, at.UNSIZED + 1, at.CLASS_COUNTS))
     classes[..., at.LENGTH_CLASS[length], [at.HALVES, at.ENDS]] = 2 * molecules
-    totals = 2 * molecules * np.array([[[length / 2, length, length**2]]])
+    totals = np.zeros((1, 1, at.TOTALS))
+    totals[..., : at.RECORDS] = 2 * molecules * np.array([length / 2, length, length**2])
     single_stranded = is_single_stranded(pairings)
-    damage = GroupDamage(
-        pairings[None, None], classes, totals, np.array([single_stranded]), *np.zeros((2, 1), bool)
-    )
+    preparations = Preparations(np.array([single_stranded]), *np.zeros((3, 1), bool))
+    damage = GroupDamage(pairings[None, None], classes, totals, linkage_terms(totals[0])[None], preparations)
     return damage.verdict[0][0], single_stranded
 
 

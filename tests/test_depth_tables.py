@@ -17,6 +17,7 @@ FORMS = {
     "metabat": METABAT
     + "s 1\ts 1-var\ts2\ts2-var\nb\t700\t7\t3\t9\t4\t9\n007 flag=1\t600\t3.5\t1.5\t9\t2\t9\n",
     "no variances": METABAT + "s 1\ts2\t\n007\t600\t3.5\t1.5\t2\t\nb\t700\t7\t3\t4\t\nother\t9\t2\t1\t1\t\n",
+    "retyped": "Contig Name,Contig Len,Total Avg Depth,s 1,s2\n007,600,3.5,1.5,2\nb,700,7,3,4\n",
     "no totals": "contigName\ts 1\ts2\n007\t1.5\t2\nb\t3\t4e0\nshort\t1\t1\n",
     "coverm": "Contig\ts 1 Mean\ts2 Mean\n007\t1.5\t2\nb\t3\t4\n",
     "coverm's methods": "Contig\ts 1 Trimmed Mean\ts 1 Mean\ts 1 Length"

@@ -6,14 +6,12 @@ import shutil
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from conftest import amber, inputs_of
 
 from amber.clustering import phases
 from amber.clustering.leiden import Network
-from amber.output.folder import OutputFolder
 from amber.workflow import bin_assembly
 
 
@@ -77,24 +75,6 @@ def test_a_full_disk_gives_one_line_and_spoils_nothing(pair, finished, tmp_path,
     assert (done.returncode, "Traceback" in done.stderr) == (1, False), done.stderr
     assert "File too large" in done.stderr.splitlines()[-1]
     assert results(output) == before
-
-
-def test_a_run_cut_short_while_publishing_has_no_record(tmp_path, monkeypatch):
-    def fill():
-        with OutputFolder(tmp_path, "bin", ("*.fa",)).claimed() as staging:
-            for name in ("a.fa", "z.fa", "run.json"):
-                (staging / name).touch()
-
-    fill()
-    with monkeypatch.context() as patch:
-        patch.setattr(
-            Path, "replace", lambda path, to: sys.exit() if to.name == "z.fa" else os.replace(path, to)
-        )
-        with pytest.raises(SystemExit):
-            fill()
-    assert set(results(tmp_path)) == {"a.fa"}
-    fill()
-    assert set(results(tmp_path)) == {"a.fa", "z.fa", "run.json"}
 
 
 def test_a_dead_worker_ends_the_run_and_keeps_its_stages(pair, tmp_path, monkeypatch):

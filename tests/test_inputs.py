@@ -1,6 +1,8 @@
 """Input as users bring it, through every command that reads it."""
 
 import gzip
+import lzma
+import os
 import random
 import shutil
 import subprocess
@@ -21,6 +23,7 @@ from amber.errors import AmberError
 from amber.markers.seed_contigs import find_seeds
 from amber.qc.summary import ReadSummary
 from amber.reads import layout as at
+from amber.reads.alignments import Alignments
 from amber.reads.evidence import ReadEvidence
 from amber.settings import Settings
 from amber.workflow import bin_assembly
@@ -199,3 +202,16 @@ def test_corrupt_records_never_crash_hang_or_read_out_of_bounds(tmp_path):
     assert done.returncode == 0, done.stderr
     read, refused = map(int, done.stdout.split())
     assert min(read, refused) > 10
+
+
+@pytest.mark.parametrize(
+    ("kind", "cause"), [("fastq", "FASTQ"), ("xz", "compressed with xz"), ("pipe", "a pipe")]
+)
+def test_what_cannot_be_read_as_alignments_is_named(tmp_path, kind, cause):
+    path = tmp_path / "reads"
+    if kind == "pipe":
+        os.mkfifo(path)
+    else:
+        path.write_bytes(b"@r\nACGT\n+\nIIII\n" if kind == "fastq" else lzma.compress(b"@SQ\tSN:c\tLN:4\n"))
+    with pytest.raises(AmberError, match=cause):
+        Alignments.open(path, contigs_of({"c": "ACGT"}))

@@ -89,6 +89,8 @@ def test_a_study_from_fastq_that_is_killed_and_grows(tmp_path):
     sheet.write_text("\n".join([f"{header},profile", *rows]))
     printed = nextflow(tmp_path, *options)
     assert {tag.split(":")[0] for _, tag in submitted(printed)} == {"empty", "007", "study"}
-    assert "Error is ignored" in printed
+    anomalies = table(out / "qc/anomalies.tsv")
+    assert len(anomalies) == 4
+    assert "its profile was not used" in anomalies.filter(sample="007")["reason"][0]
     assert bins_of(out) == before
     assert "No bin was found in empty" in (out / "study/report.html").read_text()

@@ -192,11 +192,12 @@ BAD_OPTIONS = {
     "--k many": "--k is many; it must be of type integer",
     "--runs 0": "--runs is 0; it must be at least 1",
     "--contigs a.fa": "--bam is required",
+    "--contigs *.fa --bam 1.bam": "list several assemblies in a samplesheet",
     "--contigs a.fa --bam x.bam": "x.bam: no such file",
 }
 
 
-@pytest.mark.parametrize(("case", "message"), (BAD_SHEETS | BAD_OPTIONS).items(), ids=range(14))
+@pytest.mark.parametrize(("case", "message"), (BAD_SHEETS | BAD_OPTIONS).items(), ids=range(15))
 def test_everything_is_checked_before_any_task(folder, case, message):
     (folder / "sheet.csv").write_text(case)
     options = case.split() if case in BAD_OPTIONS else ["--input", "sheet.csv"]

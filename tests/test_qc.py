@@ -79,7 +79,7 @@ def test_anomalies_are_flagged_with_their_reasons_and_depth_alone_is_not(cohort,
     assert rows["spiked"]["p_value"] == 1 / 25
     assert "reads are in no normal sample" in rows["spiked"]["reason"]
     assert "fragment length 1" in rows["undamaged"]["reason"]
-    assert rows["few"]["reason"] == "not judged: it has under 100 reads"
+    assert rows["few"]["reason"] == "not judged: it has no profile, and under 100 reads"
 
 
 def test_screening_finds_the_modern_libraries(cohort, tmp_path):
@@ -114,7 +114,7 @@ def test_an_update_needs_no_old_reads_and_learns_the_new(cohort, tmp_path):
 
 def test_a_model_is_one_versioned_file_without_pickles(cohort):
     with np.load(cohort / "model", allow_pickle=False) as archive:
-        assert json.loads(dict(archive)["header"].tobytes())["version"] == 1
+        assert json.loads(dict(archive)["header"].tobytes())["version"] == 2
     assert all(name.endswith(".npy") for name in zipfile.ZipFile(cohort / "model").namelist())
     with pytest.raises(AmberError, match="not an AMBER stage file or model"):
         workflow.train(cohort / "normal.csv", cohort / "normal0.fa")
@@ -184,6 +184,28 @@ def test_shrinkage_only_ever_spares_the_shallow(variance, depth, usual):
 def test_the_subjects_needed_are_just_enough(rate):
     assert 1 / (subjects_needed(rate) + 1) <= rate + 1e-9
     assert 1 / subjects_needed(rate) > rate
+
+
+def test_a_scored_sample_is_not_vouched_for_by_its_own_subject():
+    rng = np.random.default_rng(0)
+    twins = [profiled(f"twin{n}", rng, "odd", extra=0.3) for n in range(7)]
+    model = AnomalyModel.fit([profiled(str(n), rng) for n in range(24)] + twins[:6], Settings())
+    own, other = judge_samples(model, [twins[6], replace(twins[6], subject="another")], 0.05)[0].to_dicts()
+    assert own["anomalous"]
+    assert own["score"] > other["score"] + 2
+
+
+def test_three_samples_get_distances_and_a_bad_profile_costs_only_its_own(tmp_path):
+    for name, first in (("a", 90), ("b", 80), ("c", 10)):
+        (tmp_path / name).write_text(f"k__B|s__x\t{first}\nk__B|s__y\t{100 - first}\n")
+    (tmp_path / "#7").write_text("Segmentation fault\n")
+    (tmp_path / "s.csv").write_text("sample,profile\n" + "".join(f"{n},{n}\n" for n in ("a", "b", "c", "#7")))
+    found = workflow.screen(tmp_path / "s.csv", tmp_path / "out")
+    assert table(tmp_path / "out/anomalies.tsv")["anomalous"].to_list() == [None] * 4
+    assert "needs 19" in found["reason"][0]
+    assert "its profile was not used" in found["reason"][3]
+    nearest = table(tmp_path / "out/distances.tsv").filter(sample="a").select("other", "distance").rows()
+    assert nearest == [("b", pytest.approx(0.1003, abs=1e-3)), ("c", pytest.approx(0.6325, abs=1e-3))]
 
 
 def test_a_model_of_format_1_scores_and_updates(tmp_path):

@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 from amber.errors import AmberError
 from amber.kmers import canonical_kmers
 from amber.qc import sketch
+from amber.qc.axes import DamageAxes
 from amber.qc.profiles import read_merged, read_profile
-from amber.qc.samples import read_samples
+from amber.qc.samples import Sample, read_samples
 from amber.qc.summary import ReadSummary
 from amber.spreadsheets import split_rows
 
@@ -239,3 +240,55 @@ def test_rows_that_a_spreadsheet_writes_are_read_back(rows, delimiter):
     csv.writer(text, delimiter=delimiter, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(rows)
     expected = [[cell.replace("\n", " ").strip() for cell in row] for row in rows]
     assert list(split_rows(text.getvalue(), delimiter)) == [*expected, []]
+
+
+@pytest.mark.parametrize(
+    ("text", "source", "taxa"),
+    [
+        (
+            "10\t10\t10\tU\t0\t\n60\t60\t60\tS\t5\t\n30\t30\t30\tS\t6\t\n",
+            "Kraken without names",
+            "species:taxid ",
+        ),
+        (
+            "90\t90\t0\tR\t1\troot\n60\t60\t60\tR1\t5\t x 5\n30\t30\t30\t-\t6\t x 6\n",
+            "Kraken without ranks",
+            "taxon:x ",
+        ),
+        (
+            "# KrakenUniq v1\n\n%\treads\ttaxReads\tkmers\tdup\tcov\ttaxID\trank\ttaxName\n"
+            "60\t60\t9\t99\t1\tNA\t5\tspecies\t  x 5\n30\t30\t9\t99\t1\tNA\t6\tspecies\t  x 6\n",
+            "KrakenUniq",
+            "species:x ",
+        ),
+    ],
+)
+def test_taxa_go_by_whatever_identifies_them(tmp_path, text, source, taxa):
+    (tmp_path / "report").write_text(text)
+    profile = read_profile(tmp_path / "report")
+    assert (profile.source, profile.taxa, profile.reads) == (source, [f"{taxa}5", f"{taxa}6"], 90)
+    assert profile.shares == pytest.approx([2 / 3, 1 / 3])
+
+
+def test_brackens_merged_table_and_a_sample_named_like_a_comment(tmp_path):
+    header = "name\ttaxonomy_id\ttaxonomy_lvl\t#7.bracken_num\t#7.bracken_frac\n"
+    (tmp_path / "merged").write_text(header + "x\t5\tS\t300\t0.75\ny\t6\tS\t100\t0.25\n")
+    (tmp_path / "sheet").write_text("sample\n# the finds of 2020\n#7\n")
+    (sample,) = read_samples(tmp_path / "sheet", tmp_path / "merged")
+    assert (sample.name, sample.profile.shares.tolist(), sample.profile.reads) == ("#7", [0.75, 0.25], 400)
+
+
+@pytest.mark.parametrize("cycles", [75, 999])
+def test_a_runs_read_length_is_not_taken_for_fragment_length(tmp_path, cycles):
+    sizes = np.random.default_rng(0).lognormal(4.3, 0.3, 1000).astype(int).clip(30, cycles)
+    reads = summary_of(
+        tmp_path / "reads.fq", fastq(["ACGT" * (size // 4) + "A" * (size % 4) for size in sizes])
+    )
+    assert DamageAxes.has(Sample("s", "s", False, reads, None)) == (cycles == 999)
+
+
+def test_a_bad_column_of_a_merged_table_costs_only_its_sample(tmp_path):
+    (tmp_path / "merged").write_text("name\ta\tb\nx\t3\t#REF!\ny\t1\t2\n")
+    (tmp_path / "sheet").write_text("sample\na\nb\n")
+    good, bad = read_samples(tmp_path / "sheet", tmp_path / "merged", faults=(faults := {}))
+    assert (good.profile.shares.tolist(), bad.profile, list(faults)) == ([0.75, 0.25], None, ["b"])

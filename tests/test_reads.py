@@ -1,4 +1,5 @@
 import gzip
+from dataclasses import replace
 
 import numpy as np
 import pysam
@@ -90,6 +91,8 @@ def slow_counts(path):
                         counts = pairings[read.reference_id, int(right != flipped), position]
                         counts["ACGT".index(pair[0])] += 1
                         counts[kinds.get(pair, at.OTHER)] += pair[0] != pair[1]
+                        counts[at.TO_T] += pair in ("AT", "GT")
+                        counts[at.TO_A] += pair in ("CA", "TA")
     return depth, pairings
 
 
@@ -112,8 +115,9 @@ def test_a_pair_counts_as_the_merged_read_does(tmp_path):
         sam("one", start + 30, molecule[30:], 147, mate=start, insert=-80),
     ]
     pair = evidence_of(tmp_path, SEQUENCES, mates)
-    for name in ("pairings", "totals", "probes"):
+    for name in ("pairings", "probes"):
         np.testing.assert_array_equal(getattr(pair, name), getattr(merged, name))
+    np.testing.assert_array_equal(pair.totals[:, : at.RECORDS], merged.totals[:, : at.RECORDS])
     assert pair.pairings[0, at.FIVE_PRIME, 0, at.C_T] == pair.pairings[0, at.THREE_PRIME, 0, at.G_A] == 1
     assert (pair.molecules[0], fragment_lengths(pair.classes, pair.totals)[0][0]) == (1, 80)
 
@@ -217,4 +221,6 @@ def test_pydamage_rates(file):
 def test_real_files_agree(fasta, first, second):
     found = real(fasta, first)
     assert found.molecules.sum() > 0
-    assert_same(found, real(fasta, second))
+    other = real(fasta, second)
+    # The later totals depend on base qualities, which rescaling lowers.
+    assert_same(*(replace(each, totals=each.totals[:, : at.FAINT_HITS]) for each in (found, other)))

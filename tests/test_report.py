@@ -85,7 +85,7 @@ def test_a_run_ends_with_a_report(run, opened):
     assert page.inner_text("#genomes") == "6"
     assert page.locator("#bins tbody tr").first.bounding_box()["y"] < 720
     page.click("#bins th:has-text('GC %')")
-    shown = [float(cell) for cell in page.locator("#bins td:nth-child(9)").all_inner_texts()]
+    shown = [float(cell) for cell in page.locator("#bins td:nth-child(10)").all_inner_texts()]
     assert shown == pytest.approx(
         (100 * table(run / "bin_stats.tsv")["mean_gc"]).sort(descending=True), abs=0.06
     )
@@ -179,3 +179,12 @@ def test_runs_without_bins_reads_or_a_map(community, run, tmp_path, opened):
         assert bool(page.inner_text("#verdict")) == (assembly == "old")
     with pytest.raises(AmberError, match="not a finished run"):
         report_study(tmp_path / "other", [community])
+
+
+def test_a_blank_of_other_bins_is_refused(run, tmp_path):
+    shutil.copytree(run, tmp_path / "blank", ignore=shutil.ignore_patterns(".amber"))
+    path = tmp_path / "blank/damage_per_contig.tsv"
+    path.write_text(path.read_text().replace("\tbin_1\t", "\tbin_2\t", 1))
+    (tmp_path / "sheet").write_text(f"assembly,run,sample,control\na,{run},x,\na,{run},y,\na,blank,z,true\n")
+    done = amber("report", "--libraries", tmp_path / "sheet", "--output", tmp_path / "out", check=False)
+    assert "made for other bins" in done.stderr

@@ -33,7 +33,7 @@ workflow AMBER {
     stored = inOrder(runs.several.map { meta, folder -> [meta.subMap('id'), meta.run, meta.runs, folder.resolve('run.abin')] })
     results = AMBER_RESOLVE(inputs.join(stored), hmm, settings).results.mix(runs.only).map { meta, folder -> [meta.subMap('id'), folder] }
 
-    bins = results.map { meta, folder -> [meta, folder.resolve('contig_bins.tsv')] }
+    bins = results.map { meta, folder -> [meta, folder.resolve('run.abin')] }
     // Binning has written the damage tables already, for all but the contigs too short to bin.
     AMBER_DAMAGE(inputs.join(bins).filter { _row -> options.damage }, settings)
     AMBER_DECONVOLVE(inputs.join(bins).filter { _row -> options.deconvolve }, settings)

@@ -6,7 +6,7 @@ process AMBER_CHIMERA {
     container "${task.ext.image_prefix}features${task.ext.image_suffix}"
 
     input:
-    tuple val(meta), path(contigs, stageAs: 'contigs.fa'), path(bams, stageAs: 'library_????/*'), val(preparation), path(bins, stageAs: 'bins.tsv')
+    tuple val(meta), path(contigs, stageAs: 'contigs.fa'), path(bams, stageAs: 'library_????/*'), val(preparation), path(bins, stageAs: 'bins.abin')
     path 'settings.json'
 
     output:
@@ -20,7 +20,7 @@ process AMBER_CHIMERA {
     amber-chimera \\
         --contigs contigs.fa \\
         "\${libraries[@]}" ${preparation} \\
-        --bins bins.tsv \\
+        --bins bins.abin \\
         --output ${task.ext.prefix}chimera \\
         ${task.ext.args ?: ''} \\
         --settings settings.json --threads ${task.cpus}

@@ -6,7 +6,7 @@ process AMBER_DECONVOLVE {
     container "${task.ext.image_prefix}features${task.ext.image_suffix}"
 
     input:
-    tuple val(meta), path(contigs, stageAs: 'contigs.fa'), path(bams, stageAs: 'library_????/*'), val(preparation), path(bins, stageAs: 'bins.tsv')
+    tuple val(meta), path(contigs, stageAs: 'contigs.fa'), path(bams, stageAs: 'library_????/*'), val(preparation), path(bins, stageAs: 'bins.abin')
     path 'settings.json'
 
     output:
@@ -20,7 +20,7 @@ process AMBER_DECONVOLVE {
     amber-deconvolve \\
         --contigs contigs.fa \\
         "\${libraries[@]}" ${preparation} \\
-        --bins bins.tsv \\
+        --bins bins.abin \\
         --output ${task.ext.prefix}deconvolve \\
         ${task.ext.args ?: ''} \\
         --settings settings.json --threads ${task.cpus}

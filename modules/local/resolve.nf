@@ -33,6 +33,6 @@ process AMBER_RESOLVE {
     stub:
     """
     mkdir -p ${task.ext.prefix}binning
-    touch ${task.ext.prefix}binning/contig_bins.tsv versions.yml
+    touch ${task.ext.prefix}binning/{contig_bins.tsv,run.abin} versions.yml
     """
 }

@@ -14,6 +14,7 @@ Bytes = NDArray[np.uint8]
 Numbers = NDArray[Any]
 
 UNBINNED = -1
+SCRAMBLE = 0x1E3779B97F4A7C15  # an odd number, whose products serve as hashes
 
 
 def offsets_of(sizes: Ints) -> Ints:

@@ -2,40 +2,49 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from amber.arrays import Ints
 from amber.contigs import Contigs
 from amber.errors import AmberError
+from amber.files import check_file
 from amber.output.abin import MAGIC, read_abin
-from amber.spreadsheets import CONTIG_HEADING, first_word, read_text, split_rows
+from amber.output.publishing import RECORD, check_finished
+from amber.progress import log
+from amber.spreadsheets import CONTIG_HEADING, first_word, heading, read_text, split_rows
 
 FASTA = re.compile(r"(.+)\.(fa|fna|fas|fasta)(\.b?gz)?", re.IGNORECASE)
-NO_BIN = re.compile(r"|NA|-1|(.*[._-])?(unbinned|noclass|lowDepth|tooShort)(\..*)?", re.IGNORECASE)
-BIN_HEADING = re.compile(r"(bin|cluster)[ _]?(id|name)?", re.IGNORECASE)
+NO_BIN = re.compile(r"|NA|-1|.*unbinned.*|(.*[._-])?(noclass|lowDepth|tooShort)(\..*)?", re.IGNORECASE)
+BIN_HEADING = re.compile(r"(bin|cluster|mag|genome)_?(id|name)?")
+PIECE = re.compile(r"(.+)\.(concoct_part_)?\d+")
 LINES_TO_JUDGE = 200
+METABAT_SHORTEST = 1500
 
-# A contig's name, its bin's, its length if the source has it, and where it was read.
-Entry = tuple[str, str, int | None, str]
+
+class Entry(NamedTuple):
+    contig: str
+    bin: str
+    length: int | None  # if the source has it
+    place: str
 
 
 def read_assignments(path: Path, contigs: Contigs) -> dict[str, Ints]:
     """Each bin's contigs."""
     index = {name: number for number, name in enumerate(contigs.names)}
+    lengths = dict(zip(contigs.names, contigs.lengths.tolist(), strict=True))
     bin_of: dict[int, str] = {}
-    for contig, name, length, place in _entries(path, index):
+    for contig, name, length, place in _entries(path, lengths):
         name = " ".join(name.split())
         if NO_BIN.fullmatch(name):
             continue
         if contig not in index:
-            raise AmberError(f"{place}: {contig} is not among the contigs")
-        if length not in (None, contigs.lengths[index[contig]]):
-            raise AmberError(
-                f"{place}: {contig} has {length} bp, but {contigs.lengths[index[contig]]} in the FASTA"
-            )
+            hint = "; it is a piece of one, so merge the pieces first" * _is_piece(contig, lengths)
+            raise AmberError(f"{place}: {contig} is not among the contigs{hint}")
+        if length not in (None, lengths[contig]):
+            raise AmberError(f"{place}: {contig} has {length} bp, but {lengths[contig]} in the FASTA")
         if bin_of.setdefault(index[contig], name) != name:
             raise AmberError(f"{place}: {contig} is in two bins, {bin_of[index[contig]]} and {name}")
     members: dict[str, list[int]] = {}
@@ -48,68 +57,149 @@ def _natural_order(name: str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
-def _entries(path: Path, index: dict[str, int]) -> Iterator[Entry]:
+def _is_piece(name: str, lengths: dict[str, int]) -> bool:
+    return bool((piece := PIECE.fullmatch(name)) and piece[1] in lengths)
+
+
+def _entries(path: Path, lengths: dict[str, int]) -> Iterator[Entry]:
+    # A finished run may have found no bin. Anything else that is empty has gone wrong.
+    folder = path if path.is_dir() else path.resolve().parent
+    if path.is_dir() or path.name in ("contig_bins.tsv", "run.abin"):
+        check_finished(folder.parent if folder.name == "bins" else folder)
+    may_be_empty = any(
+        (each / RECORD).exists() for each in (folder, folder.parent)[: 1 + (folder.name == "bins")]
+    )
     if path.is_dir():
-        return _from_folder(path / "bins" if (path / "bins").is_dir() else path)
-    if not path.is_file():
-        raise AmberError(f"{path}: no such file or folder")
+        return _from_folder(path / "bins" if (path / "bins").is_dir() else path, lengths, may_be_empty)
+    check_file(path)
     with open(path, "rb") as handle:
-        return _from_run(path) if handle.read(4) == MAGIC[:4] else _from_table(path, index)
+        if handle.read(4) == MAGIC[:4]:
+            return _from_run(path)
+    text = read_text(path)
+    return iter(_from_table(path, text, lengths) if text.strip() or not may_be_empty else ())
 
 
-def _from_folder(folder: Path) -> Iterator[Entry]:
+def _from_folder(folder: Path, lengths: dict[str, int], may_be_empty: bool) -> Iterator[Entry]:
     files = sorted(file for file in folder.iterdir() if not file.name.startswith("."))
     fastas = [(file, named[1]) for file in files if (named := FASTA.fullmatch(file.name))]
-    if files and not fastas:
+    if not fastas and (files or not may_be_empty):
         raise AmberError(f"{folder}: holds no .fa, .fna or .fasta file")
-    for file, name in fastas:
-        if not NO_BIN.fullmatch(name):
-            found = Contigs.from_fasta(file)
-            yield from (
-                (contig, name, int(n), str(file))
-                for contig, n in zip(found.names, found.lengths, strict=True)
-            )
+    ours: list[list[Entry]] = []
+    others: list[list[Entry]] = []
+    for file, name in (each for each in fastas if not NO_BIN.fullmatch(each[1])):
+        found = Contigs.from_fasta(file)
+        entries = [
+            Entry(contig, name, int(n), str(file))
+            for contig, n in zip(found.names, found.lengths, strict=True)
+        ]
+        # Assemblers reuse names, and some corrections change lengths: a stranger's contigs differ widely.
+        theirs = np.array([lengths.get(contig, np.inf) for contig in found.names])
+        alike = np.abs(theirs - found.lengths) < 0.01 * found.lengths + 2
+        alike |= [_is_piece(contig, lengths) for contig in found.names]
+        (ours if 2 * alike.sum() >= len(entries) else others).append(entries)
+    if ours and others:
+        log.warning("%s: %d bins are of other assemblies, such as %s", folder, len(others), others[0][0].bin)
+    return (entry for entries in ours or others for entry in entries)
 
 
 def _from_run(path: Path) -> Iterator[Entry]:
     for header, length, label in zip(*read_abin(path), strict=True):
-        yield first_word(header), f"bin_{label + 1}" if label >= 0 else "", int(length), str(path)
+        yield Entry(first_word(header), f"bin_{label + 1}" if label >= 0 else "", int(length), str(path))
 
 
-def _from_table(path: Path, index: dict[str, int]) -> Iterator[Entry]:
-    text = read_text(path)
-    rows = partial(split_rows, text)
+def _from_table(path: Path, text: str, lengths: dict[str, int]) -> list[Entry]:
+    delimiter, quoted, column = _layout(path, text, lengths)
+    rows = {line: row for line, row in enumerate(split_rows(text, delimiter, quoted), 1) if any(row)}
 
-    def named(reading: tuple[str, bool, int]) -> int:
-        delimiter, quoted, column = reading
-        head = (row for row, _ in zip(rows(delimiter, quoted), range(LINES_TO_JUDGE), strict=False))
-        return len({first_word(row[column]) for row in head if len(row) > max(1, column)} & index.keys())
+    def cell(row: list[str], at: int) -> str:
+        return row[at] if at < len(row) else ""
 
-    if not text.strip():
-        return
-    # The right reading is the one that names the most contigs.
-    best = max(
-        ((mark, quoted, column) for mark in "\t;, " for quoted in (True, False) for column in range(3)),
-        key=named,
+    for line, row in rows.items():
+        if (name := first_word(cell(row, column))) not in lengths and _is_piece(name, lengths):
+            raise AmberError(f"{path}, line {line}: {name} is a piece of a contig; merge the pieces first")
+    known = {line: row for line, row in rows.items() if first_word(cell(row, column)) in lengths}
+    first = min(known)
+    above = {line: row for line, row in rows.items() if line < first}
+    headers = [line for line, row in above.items() if CONTIG_HEADING.fullmatch(_title(cell(row, column)))]
+    titles = [_title(each) for each in rows[headers[-1]]] if headers else []
+    bins = _bin_column(path, titles, list(known.values()), column, lengths)
+    # Above the first contig there may be a title or a header, but no row that is like the contigs' own.
+    shapes = {(at, _shape(cell(row, at))) for row in known.values() for at in (column, bins)}
+    strays = (
+        line
+        for line, row in above.items()
+        if cell(row, bins) and {(at, _shape(cell(row, at))) for at in (column, bins)} & shapes
     )
-    if not named(best):
+    start = headers[-1] + 1 if headers else min(strays, default=first)
+    entries = [
+        Entry(first_word(cell(row, column)), cell(row, bins), None, f"{path}, line {line}")
+        for line, row in rows.items()
+        if line >= start and (line in known or not row[0].startswith("#"))
+    ]
+    if delimiter == "\t" and _has_metabat_leftovers(path, titles, entries, lengths):
+        log.info("%s: cluster 0 holds the contigs that MetaBAT did not bin", path)
+        return [entry for entry in entries if entry.bin != "0"]
+    return entries
+
+
+def _title(cell: str) -> str:
+    return heading(cell.lstrip("@"))
+
+
+def _shape(cell: str) -> str:
+    return re.sub(r"\d+", "0", cell)
+
+
+def _layout(path: Path, text: str, lengths: dict[str, int]) -> tuple[str, bool, int]:
+    """The delimiter, the quoting and the column under which the table names the most contigs."""
+
+    def named(reading: tuple[str, bool, int]) -> tuple[int, int]:
+        delimiter, quoted, column = reading
+        head = (
+            row for row, _ in zip(split_rows(text, delimiter, quoted), range(LINES_TO_JUDGE), strict=False)
+        )
+        names = {first_word(row[column]) for row in head if len(row) > max(1, column)}
+        return len(names & lengths.keys()), sum(_is_piece(name, lengths) for name in names)
+
+    readings = ((mark, quoted, column) for mark in "\t;, " for quoted in (True, False) for column in range(3))
+    if not any(named(best := max(readings, key=named))):
         raise AmberError(f"{path}: no line has one of the contigs and its bin")
-    delimiter, quoted, contig_column = best
-    bin_column, started = None, False
-    for number, row in enumerate(rows(delimiter, quoted), 1):
-        contig = first_word(row[contig_column]) if len(row) > contig_column else ""
-        if contig not in index and not started:
-            # A title or a header. After a header that is understood, every row must name a contig.
-            contig_heading, bin_column = (_column(row, heading) for heading in (CONTIG_HEADING, BIN_HEADING))
-            if contig_heading is not None and bin_column is not None:
-                contig_column, started = contig_heading, True
-        elif contig in index or (any(row) and not row[0].startswith("#")):
-            if bin_column is None:
-                others = (column for column, cell in enumerate(row) if cell and column != contig_column)
-                bin_column = next(others, contig_column + 1)
-            started = True
-            yield contig, row[bin_column] if len(row) > bin_column else "", None, f"{path}, line {number}"
+    return best
 
 
-def _column(row: list[str], heading: re.Pattern[str]) -> int | None:
-    return next((column for column, cell in enumerate(row) if heading.fullmatch(cell)), None)
+def _bin_column(
+    path: Path, titles: list[str], rows: list[list[str]], contigs: int, lengths: dict[str, int]
+) -> int:
+    """The one that the header names, or else the only one besides the contigs and their lengths."""
+    candidates = [at for at, title in enumerate(titles) if BIN_HEADING.fullmatch(title)]
+    if not candidates:
+        cells = ((at, cell, row) for row in rows for at, cell in enumerate(row) if cell and at != contigs)
+        candidates = sorted({at for at, cell, row in cells if cell != str(lengths[first_word(row[contigs])])})
+    if len(candidates) > 1:
+        numbers = " and ".join(str(at + 1) for at in candidates)
+        raise AmberError(
+            f"{path}: columns {numbers} could each be the bin; head one `bin`, and the contigs `contig`"
+        )
+    return candidates[0] if candidates else contigs + 1
+
+
+def _has_metabat_leftovers(
+    path: Path, titles: list[str], entries: list[Entry], lengths: dict[str, int]
+) -> bool:
+    """Its --saveCls lists every contig, with 0 for no bin. Other binners' 0 is a bin like any other."""
+    if titles:
+        return titles == ["contigname", "clusterid"]
+    bins = {entry.bin for entry in entries}
+    if (
+        "0" not in bins
+        or not all(map(str.isdecimal, bins))
+        or {entry.contig for entry in entries} != lengths.keys()
+    ):
+        return False
+    with_short = {entry.bin for entry in entries if lengths[entry.contig] < METABAT_SHORTEST}
+    if not with_short and len(bins) > 1:
+        raise AmberError(
+            f"{path}: cluster 0 may be a bin or MetaBAT's leftovers; add the header "
+            "`contig, bin` if it is a bin, or else delete its rows"
+        )
+    return with_short == {"0"} and len(bins) > 1

@@ -48,8 +48,8 @@ def analysis(
     assembly = Contigs.from_fasta(contigs)
     kept = assembly.at_least(1)
     files, given = [] if bams is None else open_libraries(bams, kept), Bins.read(bins, kept)
-    if files:
-        settings.preparations(len(files))
+    if bams:
+        settings.preparations(len(bams))
     with folder.claimed() as staging, threadpool_limits(1):
         libraries = []
         for file in files:

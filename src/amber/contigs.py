@@ -15,6 +15,7 @@ import pysam
 from amber.arrays import Bytes, Floats, Ints, Numbers, offsets_of, ratio
 from amber.compiled import kernel
 from amber.errors import AmberError
+from amber.files import check_file
 
 A, C, G, T, UNKNOWN = range(5)
 LETTERS = np.frombuffer(b"ACGT", np.uint8)
@@ -115,8 +116,7 @@ def n50(lengths: Numbers) -> int:
 
 
 def _read_fasta(path: Path) -> Iterator[tuple[str, bytes]]:
-    if not path.is_file():
-        raise AmberError(f"{path}: no such file")
+    check_file(path, readable=("gzip",))
     pysam.set_verbosity(0)
     try:
         with pysam.FastxFile(str(path), persist=False) as records:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,14 +16,8 @@ from amber.progress import log
 from amber.storage import Stage
 
 Result = TypeVar("Result", bound=Stage)
-
-
-def fingerprint(path: Path | None) -> object:
-    """Stands for a file that is too large to hash."""
-    if path is None:
-        return None
-    status = path.stat()
-    return str(path.absolute()), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+# The folder may be a link to one that holds other files too. A killed run leaves partial ones.
+STAGE_FILE = re.compile(r"\.?[a-z]+-[0-9a-f]{24}-\d+\.npz(\.\d+\.partial)?")
 
 
 @cache
@@ -74,5 +69,5 @@ class StageStore:
     def drop_unused(self) -> None:
         used = set(self.names.values())
         for path in self.folder.iterdir():
-            if path.name not in used:
+            if path.name not in used and STAGE_FILE.fullmatch(path.name):
                 path.unlink()

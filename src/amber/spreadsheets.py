@@ -15,6 +15,7 @@ import numpy as np
 
 from amber.arrays import Floats
 from amber.errors import AmberError
+from amber.files import check_file
 from amber.progress import log
 
 LINES_ABOVE_HEADER = 50
@@ -22,14 +23,15 @@ THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.\s]\d{3})+")
 # A line, or several if a quoted cell spans them. A stray quote cannot swallow the lines below.
 ROW = re.compile(r'(?:[^"\n]++|(?<![^\t;,\n])"(?:[^"\t]++|"")*+"(?=[\t;,\n])|")*+\n')
 CONTIG_HEADING = re.compile(r"(contig|scaffold|sequence)[ _]?(id|name)?", re.IGNORECASE)
+NOT_A_FORMULA = re.compile("^'(?='*=)")  # the mark before a name that starts with =
+COMMENT = re.compile(r"#([#\s].*|)|```.*")
 YES, NO = {"true", "yes", "y", "1"}, {"false", "no", "n", "0"}
 NO_VALUE = {"", "na", "n/a", "-"}
 csv.field_size_limit(2**31 - 1)
 
 
 def read_text(path: Path) -> str:
-    if not path.is_file():
-        raise AmberError(f"{path}: no such file")
+    check_file(path, readable=("gzip",) if path.suffix == ".gz" else ())
     try:
         with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as handle:
             return handle.read()
@@ -44,7 +46,9 @@ def split_rows(text: str, delimiter: str, quoted: bool = True) -> Iterator[list[
     for row in ROW.finditer(text + "\n"):
         line = row[0][:-1].replace("\n", " ")
         reader = csv.reader([line], delimiter=delimiter, quoting=quoting, skipinitialspace=True)
-        yield [cell.strip() for cell in next(reader, [])]
+        yield [
+            NOT_A_FORMULA.sub("", cell.strip()) if "'" in cell else cell.strip() for cell in next(reader, [])
+        ]
 
 
 def tidy(name: str) -> str:
@@ -58,6 +62,13 @@ def first_word(cell: str) -> str:
 
 def heading(cell: str) -> str:
     return "_".join(cell.lstrip("#").lower().replace("-", " ").split())
+
+
+def _is_comment(row: list[str], header: list[str]) -> bool:
+    """A name like #7 has no space after the #, and its line has the table's columns."""
+    return not any(row[1:]) and bool(
+        COMMENT.fullmatch(row[0]) or (row[0].startswith("#") and len(row) < len(header))
+    )
 
 
 @dataclass(frozen=True)
@@ -83,10 +94,7 @@ class Sheet:
         rows = {
             number: row + [""] * (len(header) - len(row))
             for number, row in islice(enumerate(split_rows(text, mark), 1), 1 - above - is_data, None)
-            # A line that starts with # is a comment, unless it fills the columns as a name like #12 would.
-            if any(row)
-            and (not row[0].startswith(("#", "```")) or any(row[1:]))
-            and (is_data or row != header)
+            if any(row) and not _is_comment(row, header) and (is_data or row != header)
         }
         return cls(path, header, rows)
 

@@ -6,6 +6,7 @@ The header holds the stage's kind, the format version and every field that is no
 
 import json
 import os
+import shutil
 import zipfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -17,18 +18,26 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from amber.errors import AmberError
+from amber.files import check_file
 
-# Format 2 only adds fields, whose defaults stand for what a file of format 1 lacks.
 FORMAT_VERSION = 2
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yields a path to write, which takes the place of `path` only once it is whole."""
+    """Yields a path to write, which takes the place of `path` only once it is whole.
+
+    A link stays a link to the new file, which keeps the old one's permissions.
+    """
+    path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
+        if path.exists():
+            partial.touch(0o600)
         yield partial
+        if path.exists():
+            shutil.copymode(path, partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -43,8 +52,7 @@ def locked(path: Path, refusal: str) -> AbstractContextManager[object]:
 
 
 def _header(path: Path) -> dict[str, Any]:
-    if not path.is_file():
-        raise AmberError(f"{path}: {'is a folder, not a file' if path.is_dir() else 'no such file'}")
+    check_file(path)
     try:
         with zipfile.ZipFile(path) as archive, archive.open("header.npy") as member:
             return json.loads(np.lib.format.read_array(member).tobytes())
@@ -79,6 +87,11 @@ class Stage(Part):
     def check_replaceable(cls, path: Path) -> None:
         if path.exists() and kind_of(path) != cls.__name__:
             raise AmberError(f"{path}: holds another stage's result, which would be lost")
+
+    @classmethod
+    def migrated(cls, values: dict[str, Any], version: int) -> dict[str, Any]:
+        """The fields of a file of some format, as they are today. One that it lacks gets its default."""
+        return values
 
     def save(self, path: Path) -> None:
         self.check_replaceable(path)
@@ -121,6 +134,7 @@ class Stage(Part):
             with np.load(path) as archive:
                 arrays = dict(archive)
             plain = json.loads(arrays.pop("header").tobytes(), object_hook=decode)["fields"]
-            return cls(**plain, **{name: array for name, array in arrays.items() if name[0] != "$"})
+            values = plain | {name: array for name, array in arrays.items() if name[0] != "$"}
+            return cls(**cls.migrated(values, header["version"]))
         except (zipfile.BadZipFile, ValueError, KeyError, TypeError) as error:
             raise AmberError(f"{path}: damaged stage file ({error})") from error

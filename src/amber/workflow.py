@@ -13,6 +13,7 @@ from amber.embedding.results import Embedding, Graph
 from amber.errors import AmberError
 from amber.features.extract import extract_features
 from amber.features.table import Features
+from amber.files import fingerprint
 from amber.links.assembly_graph import read_assembly_graph
 from amber.markers.profiles import MarkerProfiles
 from amber.markers.quality import Markers
@@ -24,7 +25,7 @@ from amber.reads.depth_tables import read_depths
 from amber.reads.evidence import ReadEvidence
 from amber.refine.rounds import refine
 from amber.report.workflow import report_run
-from amber.resume import StageStore, fingerprint
+from amber.resume import StageStore
 from amber.settings import Settings
 
 
@@ -47,7 +48,7 @@ def bin_assembly(
         raise AmberError("give either --bam, once per library, or --depth")
     settings = settings or Settings()
     folder = binning_folder(output)
-    folder.check([contigs, *bams, *depths])
+    folder.check([contigs, *bams, *depths, *filter(None, (hmm, assembly_graph))])
     inputs = {
         "contigs": contigs,
         "bams": bams,
@@ -60,7 +61,7 @@ def bin_assembly(
     kept = assembly.at_least(settings.min_length)
     table = read_depths(depths, assembly, settings.min_length) if depths else None
     files, profiles = open_libraries(bams, kept) if bams else [], MarkerProfiles.load(hmm)
-    settings.preparations(len(table.names if table else files))
+    settings.preparations(len(table.names if table else bams))
     links = read_assembly_graph(assembly_graph, kept) if assembly_graph else None
     # Only now, so that bad input is refused without waiting seconds for PyTorch to load.
     from amber.clustering.phases import cluster
@@ -75,7 +76,7 @@ def bin_assembly(
             store.one(
                 "reads",
                 ReadEvidence,
-                [kept.digest, fingerprint(file.path)],
+                [kept.digest, fingerprint(file.path), file.library],
                 partial(ReadEvidence.from_alignments, file, settings, threads),
             )
             for file in files

@@ -57,7 +57,11 @@ def existing(pattern) {
 
 def rowsOfOptions(options) {
     def bams = options.bam.tokenize(',').collectMany { pattern -> existing(pattern) }
-    def contigs = existing(options.contigs).first()
+    def assemblies = existing(options.contigs)
+    if (assemblies.size() > 1) {
+        error("--contigs: ${options.contigs} matches ${assemblies.size()} files; list several assemblies in a samplesheet")
+    }
+    def contigs = assemblies.first()
     def is_unique = bams.toUnique { bam -> bam.name.toLowerCase() }.size() == bams.size()
     return bams.withIndex().collect { bam, at ->
         [place: '--bam', assembly: 'assembly', contigs: contigs, sample: (is_unique ? '' : "${at + 1}_") + bam.name, bam: bam, control: false]

@@ -1,6 +1,7 @@
 """The `amber` command. Commands import what they need when they run, so that --help is instant."""
 
 import os
+import signal
 import sys
 from typing import Any
 
@@ -11,7 +12,7 @@ from amber import __version__
 from amber.cli import analyses, qc, stages
 from amber.errors import AmberError
 
-INTERRUPTED = 130
+STOPPED = [128 + number for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)]
 PANELS = {"Commands": analyses.COMMANDS, "Stages of bin, for pipelines": stages.COMMANDS}
 
 
@@ -51,11 +52,20 @@ def amber(version: bool = typer.Option(False, "--version", help="Print the versi
         raise typer.Exit
 
 
+def _stop(number: int, _frame: object) -> None:
+    """Unwind as Ctrl-C does, which removes temporary files."""
+    raise SystemExit(128 + number)
+
+
 def main(*command: str) -> None:
     """Run the process's arguments, after any that are given here."""
     # Before NumPy loads: see amber.parallel.
     for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS"):
         os.environ[pool] = "1"
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        # Under nohup, a hang-up is ignored, and must stay so.
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, _stop)
     try:
         app([*command, *sys.argv[1:]], prog_name="amber")
     except (AmberError, OSError) as error:
@@ -63,8 +73,8 @@ def main(*command: str) -> None:
     except MemoryError:
         sys.exit("amber: out of memory")
     except SystemExit as end:
-        if end.code == INTERRUPTED:
+        if end.code in STOPPED:
             # Files are cleaned up by now, and an orderly exit would wait for threads that are still training.
             print("amber: interrupted", file=sys.stderr, flush=True)
-            os._exit(INTERRUPTED)
+            os._exit(int(end.code))
         raise

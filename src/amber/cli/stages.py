@@ -57,13 +57,16 @@ def reads(
     bam: Annotated[Path | None, Option(help="One library's reads: BAM, CRAM or SAM.")] = None,
     depths: Depths = None,
 ) -> None:
-    """Count depth, damage and fragment lengths in one library."""
+    """Count depth, damage and fragment lengths in one file of alignments."""
     from amber.contigs import Contigs
+    from amber.reads.alignments import open_libraries
     from amber.reads.depth_tables import read_depths
-    from amber.reads.evidence import ReadEvidence
+    from amber.reads.evidence import MergedLibraries, ReadEvidence
 
     if bam and not depths:
-        ReadEvidence.from_file(bam, _binnable(contigs, settings), settings, threads).save(output)
+        files = open_libraries([bam], _binnable(contigs, settings))
+        first, *others = found = [ReadEvidence.from_alignments(file, settings, threads) for file in files]
+        (MergedLibraries(first.digest, found) if others else first).save(output)
     elif depths and not bam:
         read_depths(depths, Contigs.from_fasta(contigs), settings.min_length).save(output)
     else:

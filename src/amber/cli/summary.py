@@ -42,7 +42,7 @@ def print_anomalies(anomalies: pl.DataFrame, output: Path) -> None:
     if len(flagged):
         console.print(table)
     print(f"{len(flagged)} of {len(anomalies)} samples are anomalous; see {output / 'anomalies.tsv'}")
-    if len(open_cases := anomalies.filter(pl.col("threshold").is_nan())):
+    if len(open_cases := anomalies.filter(pl.col("anomalous").is_null())):
         print(f"{len(open_cases)} were {open_cases['reason'][0].partition(';')[0]}")
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from amber.arrays import Bools, Floats, Ints, Numbers, ratio
+from amber.damage.authenticity import duplication
 from amber.damage.groups import ANCIENT, MIXED, MODERN, UNDETERMINED, GroupDamage
 from amber.damage.library import LibraryDamage
 from amber.damage.populations import ancient_posteriors, expected_molecules, molecules_by_hit
@@ -30,15 +31,16 @@ class Hypotheses:
     share: Floats
     is_mixed: Bools
     is_masked: Bools
+    is_damaged: Bools
 
     @classmethod
     def of(cls, groups: GroupDamage, wholes: list[LibraryDamage], unbinned: int | None = None) -> Self:
         """The `unbinned` group is no one genome."""
         is_mixed = groups.verdict[0] == MIXED
-        hit_rate, chance = groups.populations.hit_rate.copy(), groups.populations.chance_rate
+        hit_rate, chance = groups.hit_rate.copy(), groups.populations.chance_rate
         if unbinned is not None:
             is_mixed[unbinned], hit_rate[unbinned] = False, 0
-        usual = np.array([WEAK_TAXON * whole.populations.hit_rate for whole in wholes])
+        usual = np.array([WEAK_TAXON * whole.populations.hit_rate * whole.is_damaged for whole in wholes])
         # A UDG-treated library says nothing of a genome that another library shows to be damaged.
         hit_rate = np.where(hit_rate > 0, hit_rate, usual if usual.any() else FAINT_HIT_RATE)
         ancient, every = groups.ancient_molecules, groups.molecules
@@ -50,6 +52,7 @@ class Hypotheses:
             share,
             is_mixed,
             groups.is_masked,
+            groups.is_damaged,
         )
 
     def shares(self, offsets: Floats) -> Floats:
@@ -71,10 +74,13 @@ class Hypotheses:
             self.ancient[group],
             self.modern[group],
         )
+        molecules /= duplication(contigs.totals)[..., None, None]
         fits = self.fits(molecules, group, np.array([np.inf, -np.inf, 0]))
         ranked = np.sort(fits, axis=1)
         verdict = np.array([ANCIENT, MODERN, MIXED])[fits.argmax(axis=1)]
         doubtful = (ranked[:, -1] - ranked[:, -2] < DECISIVE) | self.is_masked[group]
+        # Where its group has no deamination, a contig's own mismatches must be shown to be that.
+        doubtful |= (verdict != MODERN) & ~self.is_damaged[group] & ~contigs.telling_ends.is_damaged
         doubtful |= (verdict == MODERN) & ~contigs.would_show_damage
 
         posterior = ancient_posteriors(molecules, ancient, modern, self.share[group])

@@ -24,6 +24,14 @@ class Substitutions(NamedTuple):
     def rate(self) -> Floats:
         return ratio(self.changed, self.sites)
 
+    @property
+    def rate_variance(self) -> Floats:
+        return ratio(self.changed + 0.5, self.sites**2)
+
+    def where(self, positions: slice) -> "Substitutions":
+        """Pooled over some positions."""
+        return Substitutions(self.changed[..., positions], self.sites[..., positions]).pooled()
+
     def pooled(self, axis: int | tuple[int, ...] = -1) -> "Substitutions":
         return Substitutions(self.changed.sum(axis), self.sites.sum(axis))
 

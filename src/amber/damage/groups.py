@@ -2,27 +2,40 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from amber.arrays import Bools, Floats, Ints, Numbers, ratio, sum_by
-from amber.damage.curve import Curve, Substitutions, background, deamination, fit_curve
+from amber.damage.authenticity import MIN_AMPLITUDE, Ends, duplication
+from amber.damage.curve import Curve
 from amber.damage.library import LibraryDamage
-from amber.damage.populations import Populations, fit_populations, pooled_ancient
+from amber.damage.mixtures import has_linked_strain, has_undamaged_class, linkage_terms, modern_is_longer
+from amber.damage.populations import ENOUGH_MOLECULES, Populations, fit_populations, pooled_ancient
 from amber.reads import layout as at
 from amber.reads.evidence import ReadEvidence, fragment_lengths
 
 ANCIENT, MIXED, MODERN, UNDETERMINED = "ancient", "mixed", "modern", "undetermined"
-MIN_AMPLITUDE = 0.01
-MIN_Z = 4
 MIN_MODERN_SHARE = 0.1  # of the bases, for `mixed`
 LONG_FRAGMENTS = 100  # mean length that ancient DNA seldom has
-OTHER_KINDS_PER_BASE = 9 / 4
-# Deamination must stand this far above other mismatches at the same place.
-SPECIFICITY = 3
-MAX_OTHER_MISMATCHES = 0.1
-MASKED_SHARE = 0.2
+SINGLE_LIBRARY_Z = 5
+OLD_COUNTS = (
+    "; duplicates and strains could not be checked in a stage file of format 1: run amber reads again"
+)
+
+
+class Preparations(NamedTuple):
+    """One value per library."""
+
+    single_stranded: Bools
+    is_damaged: Bools
+    is_half_udg: Bools
+    is_full_udg: Bools
+
+    @classmethod
+    def of(cls, wholes: list[LibraryDamage]) -> "Preparations":
+        facts = [(w.single_stranded, w.is_damaged, w.treatment == "half", w.udg == "full") for w in wholes]
+        return cls(*np.array(facts).T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,60 +45,106 @@ class GroupDamage:
     pairings: Numbers
     classes: Numbers
     totals: Numbers
-    single_stranded: Bools  # per library
-    library_is_damaged: Bools
-    is_repaired: Bools  # by full UDG treatment
+    linkage: Floats  # sums of `linkage_terms`
+    libraries: Preparations
+    # Groups that are arbitrary parts of a set of contigs in which a modern population has been shown.
+    is_part_of_mixture: Bools | bool = False
 
     @classmethod
     def of(cls, libraries: list[ReadEvidence], wholes: list[LibraryDamage], labels: Ints, count: int) -> Self:
-        tables = [[sum_by(labels, table, count) for table in _tables(library)] for library in libraries]
+        tables = [
+            [sum_by(labels, table, count) for table in _tables(each, slice(None))] for each in libraries
+        ]
         return cls._stacked(tables, wholes)
 
     @classmethod
     def of_contigs(cls, libraries: list[ReadEvidence], wholes: list[LibraryDamage], rows: slice) -> Self:
-        return cls._stacked(
-            [[table[rows].astype(np.float64) for table in _tables(each)] for each in libraries], wholes
-        )
+        tables: list[list[Floats]] = [
+            [table.astype(np.float64) for table in _tables(each, rows)] for each in libraries
+        ]
+        return cls._stacked(tables, wholes)
 
     @classmethod
     def without_reads(cls) -> Self:
         """One group, in one library."""
-        shapes = (2, at.POSITIONS, at.PAIRINGS), (at.UNSIZED + 1, at.CLASS_COUNTS), (3,)
+        shapes = (2, at.POSITIONS, at.PAIRINGS), (at.UNSIZED + 1, at.CLASS_COUNTS), (at.TOTALS,)
         pairings, classes, totals = (np.zeros((1, 1, *shape)) for shape in shapes)
-        return cls(pairings, classes, totals, *np.zeros((3, 1), bool))
+        return cls(
+            pairings, classes, totals, linkage_terms(totals[0])[None], Preparations(*np.zeros((4, 1), bool))
+        )
 
     @classmethod
     def _stacked(cls, tables: list[list[Floats]], wholes: list[LibraryDamage]) -> Self:
-        pairings, classes, totals = (np.stack(table, axis=1) for table in zip(*tables, strict=True))
-        facts = np.array([(whole.single_stranded, whole.is_damaged, whole.udg == "full") for whole in wholes])
-        return cls(pairings, classes, totals, *facts.T)
+        pairings, classes, totals, linkage = (np.stack(table, axis=1) for table in zip(*tables, strict=True))
+        return cls(pairings, classes, totals, linkage, Preparations.of(wholes))
+
+    @property
+    def _counts(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("pairings", "classes", "totals", "linkage")}
 
     def in_library(self, library: int) -> "GroupDamage":
         one = slice(library, library + 1)
-        pairings, classes, totals = (table[:, one] for table in (self.pairings, self.classes, self.totals))
-        facts = self.single_stranded[one], self.library_is_damaged[one], self.is_repaired[one]
-        return GroupDamage(pairings, classes, totals, *facts)
+        counts = {name: table[:, one] for name, table in self._counts.items()}
+        return replace(self, **counts, libraries=Preparations(*(facts[one] for facts in self.libraries)))
 
     def pooled(self) -> "GroupDamage":
         """All groups as one."""
-        tables = (table.sum(axis=0, keepdims=True) for table in (self.pairings, self.classes, self.totals))
-        pairings, classes, totals = tables
-        return replace(self, pairings=pairings, classes=classes, totals=totals)
+        counts = {name: table.sum(axis=0, keepdims=True) for name, table in self._counts.items()}
+        return replace(self, **counts)
+
+    def _ends_in(self, used: Bools) -> Ends:
+        return Ends.of(self.pairings, self.totals, self.libraries.single_stranded, used)
 
     @cached_property
-    def deamination(self) -> Substitutions:
-        """By group, end and position, each library by its own chemistry."""
-        each = [
-            deamination(self.pairings[:, library], kind) for library, kind in enumerate(self.single_stranded)
+    def _witnesses(self) -> list[Bools]:
+        """Sets of libraries, the most telling first, so that UDG treatment cannot dilute damage."""
+        damaged, count = self.libraries.is_damaged, len(self.libraries.is_damaged)
+        sets = [
+            damaged & ~self.libraries.is_half_udg,
+            damaged,
+            np.ones(count, bool),
+            *np.eye(count, dtype=bool),
         ]
-        return Substitutions(*np.sum(each, axis=0))
+        return list({used.tobytes(): used for used in sets if used.any()}.values())
+
+    @cached_property
+    def _ends(self) -> list[Ends]:
+        return list(map(self._ends_in, self._witnesses))
+
+    @cached_property
+    def _all_ends(self) -> Ends:
+        return next(ends for ends, used in zip(self._ends, self._witnesses, strict=True) if used.all())
+
+    @cached_property
+    def _shows_damage(self) -> Bools:
+        """By witness and group. A single library counts only by a wide margin, since there may be many."""
+        found = np.array([ends.is_damaged for ends in self._ends])
+        last_pooled = self._ends.index(self._all_ends)
+        for row, ends in enumerate(self._ends[last_pooled + 1 :], last_pooled + 1):
+            found[row] &= ends.damaged_ends.max(axis=1) > SINGLE_LIBRARY_Z
+        return found
+
+    @cached_property
+    def is_damaged(self) -> Bools:
+        return np.logical_or.reduce(self._shows_damage)
 
     @cached_property
     def curve(self) -> Curve:
-        return fit_curve(self.deamination, background(self.pairings.sum(axis=1)))
+        """From the first libraries that show damage, or else from all."""
+        chosen = np.where(
+            self.is_damaged, self._shows_damage.argmax(axis=0), self._ends.index(self._all_ends)
+        )
+        curves = np.array([ends.curve for ends in self._ends])
+        return Curve(*np.moveaxis(curves[chosen, :, np.arange(len(chosen))], 1, 0))
+
+    @cached_property
+    def telling_ends(self) -> Ends:
+        """In the most telling libraries, for groups that are too small to choose their own."""
+        return self._ends_in(self._witnesses[0])
 
     @cached_property
     def populations(self) -> Populations:
+        """As if any unevenness of damage were a modern population. `has_two_populations` says if it is."""
         return fit_populations(self.classes, self.pairings)
 
     @cached_property
@@ -94,41 +153,64 @@ class GroupDamage:
         return self.classes[..., at.HALVES] / 2
 
     @cached_property
-    def ancient_molecules(self) -> Floats:
-        found = pooled_ancient(self.populations, self.library_is_damaged)[0]
+    def _apparent_ancient(self) -> Floats:
+        found = pooled_ancient(self.populations, self.libraries.is_damaged)[0]
         # Damage that shows in the curve, but too faintly to part two populations, is one population's.
-        unparted = self.is_damaged & ~found.any(axis=(1, 2))
-        return np.where(unparted[:, None, None], self.molecules, found * self.is_damaged[:, None, None])
+        return np.where(found.sum(axis=(1, 2), keepdims=True) > 0, found, self.molecules)
+
+    @cached_property
+    def _signs_of_mixture(self) -> dict[str, Bools]:
+        inflation, damaged = duplication(self.totals), self.populations.hit_rate > 0
+        linked = has_linked_strain((self.linkage * damaged[..., None]).sum(axis=1), inflation.max(axis=1))
+        enough = self.molecules.sum(axis=2) / inflation > ENOUGH_MOLECULES
+        clean = np.column_stack(
+            [self._ends_in(one).is_undamaged for one in np.eye(damaged.shape[1], dtype=bool)]
+        )
+        return {
+            "long fragments have none": has_undamaged_class(self.classes, self.populations, inflation).any(
+                axis=1
+            ),
+            "undamaged reads are of another strain": linked,
+            "long fragments have less, as elsewhere in the mixture": self.is_part_of_mixture
+            & modern_is_longer(self.populations, LONG_FRAGMENTS).any(axis=1),
+            "a library that is damaged elsewhere has none": (clean & enough & self.libraries.is_damaged).any(
+                axis=1
+            ),
+        }
+
+    @cached_property
+    def has_two_populations(self) -> Bools:
+        return self.is_damaged & np.any(list(self._signs_of_mixture.values()), axis=0)
+
+    @cached_property
+    def ancient_molecules(self) -> Floats:
+        found = np.where(self.has_two_populations[:, None, None], self._apparent_ancient, self.molecules)
+        return found * self.is_damaged[:, None, None]
+
+    @cached_property
+    def hit_rate(self) -> Floats:
+        """By group and library: of an ancient molecule's end, above the background."""
+        fitted = self.populations
+        share = np.where(self.has_two_populations[:, None], 1, np.nan_to_num(fitted.ancient_share))
+        return fitted.hit_rate * share * self.is_damaged[:, None]
 
     @property
     def fragment_lengths(self) -> tuple[Floats, Floats]:
         return fragment_lengths(self.classes.sum(axis=1), self.totals.sum(axis=1))
 
     @cached_property
-    def _other_mismatches(self) -> Floats:
-        """Their share of each end's terminal bases."""
-        terminal = self.pairings[:, :, :, 0].sum(axis=1)
-        return ratio(terminal[..., at.OTHER], terminal[..., at.SITES].sum(axis=-1), empty=0)
-
-    @cached_property
     def is_masked(self) -> Bools:
-        sites = self.deamination.sites.sum(axis=1)
-        return sites[:, 0] < MASKED_SHARE * sites[:, -1] - 5
-
-    @cached_property
-    def is_damaged(self) -> Bools:
-        amplitude, other = self.curve.amplitude, self._other_mismatches
-        least = np.maximum(MIN_AMPLITUDE, SPECIFICITY * other / OTHER_KINDS_PER_BASE)
-        z = np.where((amplitude > least) & (other < MAX_OTHER_MISMATCHES), amplitude / self.curve.error, 0)
-        return np.sqrt((z**2).sum(axis=1)) > MIN_Z
+        """Unless some libraries whose ends are whole show damage."""
+        masked = np.array([ends.is_masked for ends in self._ends])
+        return self._all_ends.is_masked & ~(self._shows_damage & ~masked).any(axis=0)
 
     @property
     def would_show_damage(self) -> Bools:
         """Whether a want of damage proves anything. Short fragments may be ancient and UDG-treated."""
-        molecules = self.molecules.sum(axis=2)
+        molecules, (_, is_damaged, _, is_repaired) = self.molecules.sum(axis=2), self.libraries
         untreated, damaged = (
             2 * (molecules @ libraries) > molecules.sum(axis=1)
-            for libraries in (~self.is_repaired, self.library_is_damaged & ~self.is_repaired)
+            for libraries in (~is_repaired, is_damaged & ~is_repaired)
         )
         return damaged | untreated & (self.fragment_lengths[0] > LONG_FRAGMENTS)
 
@@ -137,28 +219,35 @@ class GroupDamage:
         """Each group's damage class, and the reason."""
         ancient_bases, bases = (
             table.sum(axis=1)[:, : at.UNSIZED] @ at.CLASS_LENGTHS
-            for table in (self.ancient_molecules, self.molecules)
+            for table in (self._apparent_ancient, self.molecules)
         )
-        is_mixed = ratio(ancient_bases, bases, empty=1) < 1 - MIN_MODERN_SHARE
-        ruled_out = np.fmax.reduce(self.curve.amplitude_high, axis=1) < MIN_AMPLITUDE
-        foreign = self._other_mismatches.max(axis=1) >= MAX_OTHER_MISMATCHES
+        is_uneven = self.is_damaged & (ratio(ancient_bases, bases, empty=1) < 1 - MIN_MODERN_SHARE)
+        ends, has_reads = self._all_ends, self.molecules.any(axis=(1, 2))
+        is_flat = (ends.curve.amplitude_low > MIN_AMPLITUDE).any(axis=1)
+        is_repaired = self.molecules.sum(axis=2) @ self.libraries.is_full_udg > 0
         rules = [
-            (~self.molecules.any(axis=(1, 2)), UNDETERMINED, "no reads"),
+            (~has_reads, UNDETERMINED, "no reads"),
             (self.is_masked, UNDETERMINED, "read ends are trimmed or masked"),
-            (self.is_damaged & is_mixed, MIXED, "damaged and undamaged reads"),
-            (self.is_damaged, ANCIENT, "damaged reads"),
-            (foreign, UNDETERMINED, "read ends mismatch in every way: adapters or barcodes"),
-            (~ruled_out, UNDETERMINED, "too few reads, or too little damage"),
-            (self.would_show_damage, MODERN, "no damage"),
-            (
-                self.molecules.sum(axis=2) @ self.is_repaired > 0,
-                UNDETERMINED,
-                "UDG treatment removed any damage",
+            *(
+                (is_uneven & found, MIXED, f"damaged reads, but {sign}")
+                for sign, found in self._signs_of_mixture.items()
             ),
+            (is_uneven, ANCIENT, "damaged reads; damage is uneven, but nothing shows a modern population"),
+            (self.is_damaged, ANCIENT, "damaged reads"),
+            (
+                ends.has_remnants,
+                UNDETERMINED,
+                "read ends mismatch in other ways too: adapters, barcodes or clips",
+            ),
+            (is_flat, UNDETERMINED, "the mismatches are too few, or do not fade inward as damage does"),
+            (~ends.is_undamaged, UNDETERMINED, "too few reads, or too little damage"),
+            (self.would_show_damage, MODERN, "no damage"),
+            (is_repaired, UNDETERMINED, "UDG treatment removed any damage"),
         ]
         conditions, classes, reasons = zip(*rules, strict=True)
-        short = "short undamaged fragments, as after UDG treatment"
-        return np.select(conditions, classes, UNDETERMINED), np.select(conditions, reasons, short)
+        reason = np.select(conditions, reasons, "short undamaged fragments, as after UDG treatment")
+        is_old = (self.molecules.any(axis=2) & (self.totals[..., at.RECORDS] == 0)).any(axis=1)
+        return np.select(conditions, classes, UNDETERMINED), np.where(is_old, reason + OLD_COUNTS, reason)
 
     @property
     def ancient_share(self) -> Floats:
@@ -167,5 +256,6 @@ class GroupDamage:
         return np.where(self.verdict[0] == UNDETERMINED, np.nan, share)
 
 
-def _tables(library: ReadEvidence) -> tuple[Ints, Ints, Ints]:
-    return library.pairings, library.classes, library.totals
+def _tables(library: ReadEvidence, rows: slice) -> tuple[Ints, Ints, Ints, Floats]:
+    totals = library.totals[rows]
+    return library.pairings[rows], library.classes[rows], totals, linkage_terms(totals)

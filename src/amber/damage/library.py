@@ -6,45 +6,78 @@ from typing import Self
 import numpy as np
 
 from amber.arrays import Floats, Ints
-from amber.damage.curve import Curve, background, deamination, fit_curve, is_single_stranded
+from amber.damage.authenticity import Ends
+from amber.damage.curve import Curve, is_single_stranded
 from amber.damage.populations import Populations, ancient_posteriors, expected_molecules, fit_populations
+from amber.reads import layout as at
 from amber.reads.evidence import ReadEvidence
 from amber.settings import Settings
 
 HALF_UDG_DECAY = 1.4  # the second base has under a quarter of the first one's damage
+TELLING_Z = 3
+UNKNOWN_KIND, UNDAMAGED = "unknown", "undamaged"
 
 
 @dataclass(frozen=True)
 class LibraryDamage:
     single_stranded: bool
-    curve: Curve
+    ends: Ends
     classes: Ints
+    totals: Ints
     populations: Populations
+    library_type: str  # as the user gave it
     udg: str
 
     @classmethod
     def of_each(cls, libraries: list[ReadEvidence], settings: Settings) -> list[Self]:
-        preparations = settings.preparations(len(libraries))
-        return [cls.of(library, *how) for library, how in zip(libraries, preparations, strict=True)]
+        """Preparations are given by file, and hold for each of its libraries."""
+        files = file_numbers(libraries)
+        preparations = settings.preparations(files[-1] + 1)
+        return [cls.of(library, *preparations[file]) for library, file in zip(libraries, files, strict=True)]
 
     @classmethod
     def of(cls, library: ReadEvidence, library_type: str = "auto", udg: str = "auto") -> Self:
-        pairings, classes = library.pairings.sum(axis=0), library.classes.sum(axis=0)
+        pairings, classes, totals = (
+            table.sum(axis=0, dtype=np.int64) for table in (library.pairings, library.classes, library.totals)
+        )
         single_stranded = is_single_stranded(pairings, library_type)
-        curve = fit_curve(deamination(pairings, single_stranded), background(pairings))
-        return cls(single_stranded, curve, classes, fit_populations(classes, pairings), udg)
+        ends = Ends.of(
+            pairings[None, None], totals[None, None], np.array([single_stranded]), np.ones(1, bool)
+        )
+        return cls(
+            single_stranded, ends, classes, totals, fit_populations(classes, pairings), library_type, udg
+        )
+
+    @property
+    def curve(self) -> Curve:
+        return Curve(*(values[0] for values in self.ends.curve))
 
     @property
     def is_damaged(self) -> bool:
-        return bool(self.populations.hit_rate > 0)
+        return bool(self.ends.is_damaged[0])
+
+    @property
+    def treatment(self) -> str:
+        """With UDG: none, half or full."""
+        is_steep = self.curve.decay[np.nan_to_num(self.curve.amplitude).argmax()] > HALF_UDG_DECAY
+        return ("half" if is_steep else "none") if self.udg == "auto" else self.udg
 
     @property
     def kind(self) -> str:
-        if not self.is_damaged and self.udg != "full":
-            return "undamaged"
-        is_steep = self.curve.decay[np.nan_to_num(self.curve.amplitude).argmax()] > HALF_UDG_DECAY
-        udg = ("half" if is_steep else "none") if self.udg == "auto" else self.udg
-        return ("ss" if self.single_stranded else "ds") + ("" if udg == "none" else f"-{udg}-udg")
+        is_given = self.library_type != "auto"
+        if not self.is_damaged and not (is_given and self.udg == "full"):
+            return UNDAMAGED if self.ends.is_undamaged[0] else UNKNOWN_KIND
+        # Only the 3′ end tells the two kinds apart.
+        if not is_given and self.ends.damaged_ends[0, at.THREE_PRIME] < TELLING_Z:
+            return UNKNOWN_KIND
+        treatment = "" if self.treatment == "none" else f"-{self.treatment}-udg"
+        return ("ss" if self.single_stranded else "ds") + treatment
+
+    @property
+    def is_rescaled(self) -> bool:
+        """Whether most damaged bases have a low quality, as mapDamage leaves them, and no sequencer does."""
+        beyond_errors = self.is_damaged and self.populations.hit_rate > 2 * self.populations.chance_rate
+        return bool(beyond_errors and 2 * self.totals[at.FAINT_HITS] > self.classes[:, at.HITS].sum())
 
     def ancient_posteriors(self, molecules: Floats) -> Floats:
         """For contigs' `molecules_by_hit`, by the whole library's two populations. NaN without damage."""
@@ -57,3 +90,8 @@ class LibraryDamage:
             expected_molecules(modern, chance_rate, self.classes),
             self.populations.ancient_share,
         )
+
+
+def file_numbers(libraries: list[ReadEvidence]) -> list[int]:
+    """Which of the given files each library came from."""
+    return (np.cumsum([library.number_in_file == 0 for library in libraries]) - 1).tolist()

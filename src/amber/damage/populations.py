@@ -37,7 +37,9 @@ class Populations(NamedTuple):
 
 
 def fit_populations(classes: Numbers, pairings: Numbers) -> Populations:
-    halves, ends, hits, both_ends, both_hit = np.moveaxis(classes.astype(np.float64), -1, 0)
+    halves, ends, hits, both_ends, both_hit = np.moveaxis(
+        classes[..., : at.FIVE_ENDS].astype(np.float64), -1, 0
+    )
     near = pairings[..., : at.HIT_POSITIONS, :].sum(-2, dtype=np.float64)
     sites = near[..., at.C_SITES].sum(-1) + near[..., at.THREE_PRIME, at.G_SITES]
     floor = background(pairings)

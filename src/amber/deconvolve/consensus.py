@@ -16,9 +16,9 @@ from amber.deconvolve.runs import Source, numbered_batches, to_runs
 from amber.deconvolve.spool import Spool
 from amber.parallel import stream
 from amber.progress import progress
-from amber.reads import layout as at
 from amber.reads.alignments import Alignments
 from amber.reads.evidence import ReadEvidence
+from amber.reads.molecules import open_ended
 from amber.settings import Settings
 
 POPULATIONS = "ancient", "modern"
@@ -47,7 +47,7 @@ def spool_reads(
     firsts = [0]
     for number, (file, library) in enumerate(zip(files, libraries, strict=True)):
         contigs = file.contigs
-        cut_off = np.isin(np.arange(at.LONGEST_FRAGMENT + 1), library.cycles)
+        cut_off = open_ended(library.cycles)
         where = contigs.text, contigs.starts, contigs.lengths, file.contig_of_reference
         source = Source(*where, number, cut_off, settings.min_mapq, settings.min_baseq)
         reduce = partial(to_runs, source=source, model=model)

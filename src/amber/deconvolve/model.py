@@ -1,5 +1,6 @@
 """What is believed of each contig's reads before their own bases are looked at."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -32,11 +33,15 @@ class ReadModel(NamedTuple):
     length_odds: Floats  # group, library, length class
     damage: Floats  # group, library, end, distance: in ancient molecules
     single_stranded: Bools  # per library
+    is_rescaled: Bools  # per library
 
 
 def fit_read_model(libraries: list[ReadEvidence], wholes: list[LibraryDamage], bins: Ints) -> ReadModel:
     group = _groups(libraries, bins)
     groups = GroupDamage.of(libraries, wholes, group, group.max() + 1)
+    unbinned = GroupDamage.of(libraries, wholes, np.where(bins == UNBINNED, 0, UNBINNED), 1)
+    is_loose = np.arange(group.max() + 1) > bins.max()
+    groups = replace(groups, is_part_of_mixture=is_loose & unbinned.has_two_populations)
     hypotheses = Hypotheses.of(groups, wholes)
     lengths = [table.sum(axis=2) for table in (hypotheses.ancient, hypotheses.modern)]
     length_odds = np.log(lengths[0] / lengths[1])
@@ -47,7 +52,8 @@ def fit_read_model(libraries: list[ReadEvidence], wholes: list[LibraryDamage], b
         _prior_odds(libraries, group, groups, hypotheses).astype(np.float32),
         length_odds.astype(np.float32),
         _ancient_damage(groups, wholes).astype(np.float32),
-        groups.single_stranded,
+        groups.libraries.single_stranded,
+        np.array([whole.is_rescaled for whole in wholes]),
     )
 
 
@@ -107,11 +113,14 @@ def _ancient_damage(groups: GroupDamage, wholes: list[LibraryDamage]) -> Floats:
     """A group's own curve where it shows damage in a library, and else that library's."""
     rates = []
     for number, whole in enumerate(wholes):
-        here = groups.in_library(number)
+        here = groups.pairings[:, number]
         # The whole library is one more row.
-        pairings = np.concatenate([here.pairings[:, 0], here.pairings[:, 0].sum(axis=0, keepdims=True)])
-        share = np.append(here.populations.ancient_share[:, 0], whole.populations.ancient_share)
-        own = np.append(here.populations.hit_rate[:, 0] > 0, whole.is_damaged)
+        pairings = np.concatenate([here, here.sum(axis=0, keepdims=True)])
+        ancient, every = (
+            table[:, number].sum(axis=1) for table in (groups.ancient_molecules, groups.molecules)
+        )
+        share = ratio(np.append(ancient, ancient.sum()), np.append(every, every.sum()), empty=0)
+        own = np.append(groups.hit_rate[:, number] > 0, whole.is_damaged)
         observed, floor = deamination(pairings, whole.single_stranded), background(pairings)
         fitted = fit_curve(observed, floor).rates(REACH)
         # Damage does not fade to nothing inside a molecule. Half of what is left at the last positions stays.

@@ -22,7 +22,7 @@ from amber.reads import layout as at
 from amber.reads import records as bam
 from amber.reads.alignments import Alignments
 from amber.reads.molecules import LEFT, LONGEST_OWN_CLIP, RIGHT, Read, locate
-from amber.reads.records import cigar_start, int32, name_hash, operation, qualities_start, read_base, uint16
+from amber.reads.records import cigar_of, int32, name_hash, operation, qualities_start, read_base, uint16
 
 MATCHES = UNKNOWN
 NO_MOLECULE = -1
@@ -99,9 +99,9 @@ def _number(data: Bytes, records: Ints, waiting: dict[int, int], count: int) -> 
 @inlined
 def _distances(data: Bytes, record: int, read: Read) -> tuple[int, int]:
     """From the read's first base to the molecule's two ends."""
-    cigar = cigar_start(data, record)
+    cigar, operations = cigar_of(data, record)
     first_kind, first_size = operation(data, cigar, 0)
-    last_kind, last_size = operation(data, cigar, uint16(data, record + bam.CIGAR_SIZE) - 1)
+    last_kind, last_size = operation(data, cigar, operations - 1)
     left = first_size * (first_kind == bam.HARD_CLIP)
     right = last_size * (last_kind == bam.HARD_CLIP) + read.read_length - 1
     # The mate tells where a pair's other end is.
@@ -137,12 +137,8 @@ def to_runs(batch: Batch, source: Source, model: ReadModel) -> tuple[Numbers, Re
             continue
         while count + read.read_length > len(runs):
             runs = np.concatenate((runs, runs))
-        damage, cigar, operations = (
-            model.damage[group, library],
-            cigar_start(data, record),
-            uint16(data, record + bam.CIGAR_SIZE),
-        )
-        sequence, qualities = cigar + 4 * operations, qualities_start(data, record)
+        damage, (cigar, operations) = model.damage[group, library], cigar_of(data, record)
+        sequence, qualities = bam.sequence_start(data, record), qualities_start(data, record)
         to_left, to_right = _distances(data, record, read)
         site, base, ratio = read.left, 0, 1.0
         for index in range(operations):
@@ -176,7 +172,7 @@ def to_runs(batch: Batch, source: Source, model: ReadModel) -> tuple[Numbers, Re
                     ratio *= 1 - decay
                 else:
                     rescued = is_deamination(expected, found) and min(left, right) < at.POSITIONS
-                    quality = max(stated, RESCALED_QUALITY * rescued)
+                    quality = max(stated, RESCALED_QUALITY * rescued * model.is_rescaled[library])
                     error = ERROR[quality]
                     evidence[row] += np.log(
                         base_chance(expected, found, error, decay) / base_chance(expected, found, error, 0.0)

@@ -7,21 +7,18 @@ import numpy as np
 from scipy.special import expit
 
 from amber.arrays import Bools, Bytes, Floats, Ints
-from amber.compiled import inlined, kernel
+from amber.compiled import kernel
 from amber.deconvolve.runs import Batch, numbered_batches
 from amber.deconvolve.spool import Spool
 from amber.parallel import stream
 from amber.reads import bgzf
 from amber.reads.alignments import Alignments
-from amber.reads.records import READ_LENGTH, int32, qualities_start
+from amber.reads.records import find_tag, int32
 
 ANCIENT_ABOVE, MODERN_BELOW = 0.8, 0.2
 AGES = "ancient", "modern", "uncertain"
 TAG = np.frombuffer(b"apf", np.uint8)
 TAG_SIZE = 7
-VALUE_SIZE = np.zeros(256, np.int64)
-VALUE_SIZE[list(b"AcCsSiIf")] = 1, 1, 1, 2, 2, 4, 4, 4
-ARRAY = ord("B")
 
 
 def ages_of(posterior: Floats) -> Ints:
@@ -38,32 +35,12 @@ def posteriors(spool: Spool, molecules: Ints | slice, can_tell: Bools) -> tuple[
     )
 
 
-@inlined
-def _find_tag(data: Bytes, record: int, end: int) -> int:
-    """Where an earlier run left the tag, or `end`."""
-    at = qualities_start(data, record) + int32(data, record + READ_LENGTH)
-    while at + TAG_SIZE <= end:
-        kind = data[at + 2]
-        if data[at] == TAG[0] and data[at + 1] == TAG[1] and kind == TAG[2]:
-            return at
-        at += 3
-        if kind == ARRAY and at + 5 <= end:
-            at += 5 + VALUE_SIZE[data[at]] * max(0, int32(data, at + 1))
-        elif VALUE_SIZE[kind]:
-            at += VALUE_SIZE[kind]
-        else:
-            while at < end and data[at]:
-                at += 1
-            at += 1
-    return end
-
-
 @kernel
 def _tagged(data: Bytes, records: Ints, posterior: Floats) -> Bytes:
     out, values, size = np.empty(len(data) + TAG_SIZE * len(records), np.uint8), posterior.view(np.uint8), 0
     for row, record in enumerate(records):
         start, end = size, record + 4 + int32(data, record)
-        old = _find_tag(data, record, end)
+        old = find_tag(data, record, TAG)
         for first, last in ((record, old), (old + TAG_SIZE, end)):
             for at in range(last - first):
                 out[np.uint64(size + at)] = data[np.uint64(first + at)]

@@ -1,18 +1,21 @@
 """Scratch files that keep memory from growing with the reads, and spare the input any sorting."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
-from amber.arrays import Ints, Numbers, groups
+from amber.arrays import SCRAMBLE, Ints, Numbers, groups
 from amber.contigs import Contigs
 from amber.deconvolve.runs import RUN, RecordEvidence
 from amber.reads import layout as at
 from amber.reads.evidence import ReadEvidence, first_cells
 
 MOLECULES_PER_REGION = 60_000
+MOST_RUNS_PER_WINDOW, RUNS_AT_ONCE = 100_000, 1 << 19
 BASES_PER_MOLECULE = 20  # so that a region without reads is not endless either
 # `odds` is the log odds of being ancient if the contigs are true, and `alleles` corrects that.
 MOLECULE = np.dtype([("contig", "i4"), ("odds", "f4"), ("alleles", "f4")])
@@ -52,11 +55,26 @@ class Spool:
                         handle.write(runs.take(rows).data)
 
     def take_runs(self, region: int) -> Numbers:
+        """All of a region's, but of a pile of reads only a sample of the molecules."""
         path = self.folder / str(region)
         path.touch()
-        runs = np.fromfile(path, RUN)
+        count, start = path.stat().st_size // RUN.itemsize, self.bounds[region]
+
+        def parts() -> Iterator[tuple[Numbers, Ints]]:
+            for first in range(0, count or 1, RUNS_AT_ONCE):
+                runs = np.fromfile(path, RUN, RUNS_AT_ONCE, offset=first * RUN.itemsize)
+                yield runs, (runs["site"] - start).clip(0) // at.WINDOW
+
+        windows = (self.bounds[region + 1] - start) // at.WINDOW + 1
+        load = np.sum([np.bincount(window, minlength=windows) for _, window in parts()], axis=0)
+        # Runs start in one window and may reach the next, so both are thinned alike.
+        kept = MOST_RUNS_PER_WINDOW / maximum_filter1d(load, 3).clip(1)
+        found = [
+            runs[(runs["molecule"] * SCRAMBLE >> 40) % 2**20 < kept[window] * 2**20]
+            for runs, window in parts()
+        ]
         path.unlink()
-        return runs
+        return np.concatenate(found)
 
     def add_records(self, records: RecordEvidence) -> None:
         """A molecule's prior counts once, and each mate's bases."""

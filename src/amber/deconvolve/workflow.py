@@ -51,7 +51,7 @@ def deconvolve(
                         write_table(folder / "position_stats.tsv", region.positions)
             with job.record.timing("sort reads"):
                 for number, file in enumerate(job.files if write_reads else ()):
-                    suffix = f"_lib{number + 1}" if len(bams) > 1 else ""
+                    suffix = f"_lib{number + 1}" if len(libraries) > 1 else ""
                     paths = {age: folder / f"{age}_reads{suffix}.bam" for age in write_reads}
                     write_by_age(file, firsts[number], spool, model.can_tell, paths, threads)
             sums = _molecule_sums(spool, firsts[-1], model)

@@ -6,7 +6,7 @@ copies are mostly repeats within one.
 
 import numpy as np
 
-from amber.arrays import Ints, batches
+from amber.arrays import SCRAMBLE, Ints, batches
 from amber.compiled import kernel
 from amber.genes.codons import RESIDUE
 from amber.genes.tokens import FIRST_NONCODING, Tokens
@@ -18,7 +18,6 @@ MIN_SHARED_WORDS = 2
 MAX_IDENTICAL = 0.5  # the share of those words whose codons are the same too
 # A key holds a word's hash, its contig, and a checksum of its codons.
 CONTIG_BITS, CODON_BITS = 25, 4
-SCRAMBLE = 0x1E3779B97F4A7C15
 BATCH_TOKENS = 2_000_000
 
 

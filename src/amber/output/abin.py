@@ -6,16 +6,17 @@ Little-endian: MAGIC, a uint32 contig count n, then chunks (4-byte tag, uint32 s
     LNGT  n int32 lengths
     BINL  n int32 bin labels, -1 for none
     EMBD  a uint16 width, then n × width float32
+    EMBP  the same for the next contigs: AMBER's own, in place of an EMBD too large for its size field
     SCGM  uint32 markers, uint32 hits, then a uint32 contig and a uint16 marker per hit
 """
 
 import struct
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from amber.arrays import Floats, Ints, offsets_of
+from amber.arrays import Floats, Ints, offsets_of, slices
 from amber.contigs import Contigs
 from amber.errors import AmberError
 from amber.markers.quality import Markers
@@ -24,7 +25,7 @@ MAGIC = b"AMBR\x01\x00\x00\x0a"
 END = b"END\0"
 CHUNK = struct.Struct("<4sI")
 MAX_CHUNK = 2**32 - 1
-ROWS_AT_ONCE = 50_000
+ROWS_AT_ONCE = 20_000
 
 
 class StoredRun(NamedTuple):
@@ -51,15 +52,22 @@ def write_abin(
         handle.write(MAGIC + struct.pack("<I", len(contigs)))
         for tag, data in chunks.items():
             handle.write(CHUNK.pack(tag, len(data)) + data)
-        if embedded and (size := 2 + 4 * len(contigs) * embedded[1].shape[1]) <= MAX_CHUNK:
-            rows, values = embedded
-            handle.write(CHUNK.pack(b"EMBD", size) + struct.pack("<H", values.shape[1]))
-            for start in range(0, len(contigs), ROWS_AT_ONCE):
-                block = np.zeros((min(ROWS_AT_ONCE, len(contigs) - start), values.shape[1]), "<f4")
-                inside = slice(*np.searchsorted(rows, [start, start + len(block)]))
-                block[rows[inside] - start] = np.nan_to_num(values[inside])
-                handle.write(block.data)
+        if embedded:
+            _write_values(handle, len(contigs), *embedded)
         handle.write(CHUNK.pack(END, 0))
+
+
+def _write_values(handle: BinaryIO, count: int, rows: Ints, values: Floats) -> None:
+    width = values.shape[1]
+    if is_whole := (size := 2 + 4 * count * width) <= MAX_CHUNK:
+        handle.write(CHUNK.pack(b"EMBD", size) + struct.pack("<H", width))
+    for part in slices(count, ROWS_AT_ONCE):
+        block = np.zeros((part.stop - part.start, width), "<f4")
+        inside = slice(*np.searchsorted(rows, [part.start, part.stop]))
+        block[rows[inside] - part.start] = np.nan_to_num(values[inside])
+        if not is_whole:
+            handle.write(CHUNK.pack(b"EMBP", 2 + block.nbytes) + struct.pack("<H", width))
+        handle.write(block.data)
 
 
 def read_abin(path: Path) -> StoredRun:

@@ -1,6 +1,7 @@
 """Which clusters are reported as bins, and the files that describe them."""
 
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
@@ -18,6 +19,7 @@ from amber.markers.quality import Markers
 from amber.output.tables import write_table
 from amber.settings import Settings
 
+LONGEST_STEM = 240
 BLEND_DUPLICATES = 0.0007  # 1.75% of the markers at 50% completeness, and 5.7% at 90%
 TRAITS_SAMPLE = 500_000  # bases of a bin from which its domain is judged
 BIN_FILES = (
@@ -29,6 +31,16 @@ BIN_FILES = (
     "bin_confidence.tsv",
     "run.abin",
 )
+
+
+def _file_stem(name: str) -> str:
+    """Percent-encoded and, if that is too long for a file system, cut and told apart by a hash."""
+    stem = quote(name, safe=" ")
+    return (
+        stem
+        if len(stem) <= LONGEST_STEM
+        else f"{stem[: LONGEST_STEM - 20]}-{sha256(name.encode()).hexdigest()[:16]}"
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +80,7 @@ class Bins:
         """One FASTA file per bin, of these contigs or of another version of them."""
         folder.mkdir()
         for name, found in zip(self.names, self.members, strict=True):
-            sequences.take(found).write_fasta(folder / f"{quote(name, safe=' ')}.fa")
+            sequences.take(found).write_fasta(folder / f"{_file_stem(name)}.fa")
 
     def mean(self, values: Floats) -> Floats:
         """Each bin's mean of a value per contig, weighted by length."""

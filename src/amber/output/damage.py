@@ -8,9 +8,9 @@ import polars as pl
 
 from amber.arrays import UNBINNED, batches, ratio
 from amber.damage.contigs import Hypotheses
-from amber.damage.curve import Substitutions, background, deamination
+from amber.damage.curve import Curve, Substitutions, background, deamination
 from amber.damage.groups import UNDETERMINED, GroupDamage
-from amber.damage.library import LibraryDamage
+from amber.damage.library import UNKNOWN_KIND, LibraryDamage, file_numbers
 from amber.output.bins import Bins
 from amber.output.tables import library_names, write_table
 from amber.parallel import gather
@@ -44,7 +44,7 @@ def write_damage(
     group_names = pl.Series("bin", [*bins.names, UNBINNED_NAME])
     per_bin = pl.DataFrame({"bin": group_names, **_judged(groups)}).head(count)
 
-    everything = groups.pooled()
+    everything, files = groups.pooled(), file_numbers(libraries)
     sizes = np.bincount(labels, bins.contigs.lengths, count + 1)
     per_library, per_bin_library, curves, lengths = [], [], [], []
     for number, (name, whole, library) in enumerate(zip(names, wholes, libraries, strict=True)):
@@ -54,6 +54,7 @@ def write_damage(
             "kind": [whole.kind],
             **_judged(everything.in_library(number)),
             "cut_off_at": [cycles],
+            "file": [files[number] + 1],
         }
         per_library.append(pl.DataFrame(about))
         here, keys = groups.in_library(number), pl.DataFrame({"bin": group_names, "library": name})
@@ -73,7 +74,9 @@ def write_damage(
             "contig": pl.Series(bins.contigs.names[rows], dtype=pl.String),
             "bin": group_names.gather(labels[rows]),
         }
-        return pl.DataFrame(keys | _measured(contigs, *hypotheses.judge(contigs, labels[rows])))
+        return pl.DataFrame(
+            keys | _measured(contigs, contigs.telling_ends.curve, *hypotheses.judge(contigs, labels[rows]))
+        )
 
     per_contig = gather(
         of_contigs, [slice(0, 0), *batches(np.full(len(labels), len(libraries)), 2000)], threads
@@ -106,7 +109,7 @@ def write_unknown_damage(folder: Path, bins: Bins, libraries: Libraries) -> pl.D
     tables = (
         per_bin := rows(bin=bins.names),
         pl.concat(per_bin_library),
-        rows(library=names, kind=["unknown"] * len(names)).with_columns(cut_off_at=None),
+        rows(library=names, kind=[UNKNOWN_KIND] * len(names)).with_columns(cut_off_at=None, file=None),
         rows(contig=bins.contigs.names, bin=[group_names[label] for label in bins.labels]).drop("reason"),
         _long(keys, _curves(nothing)).clear(),
         _long(keys, _lengths(nothing)).clear(),
@@ -116,8 +119,8 @@ def write_unknown_damage(folder: Path, bins: Bins, libraries: Libraries) -> pl.D
     return per_bin
 
 
-def _measured(damage: GroupDamage, verdict: Any, share: Any) -> dict[str, Any]:
-    curve, (mean, sd) = damage.curve, damage.fragment_lengths
+def _measured(damage: GroupDamage, curve: Curve, verdict: Any, share: Any) -> dict[str, Any]:
+    mean, sd = damage.fragment_lengths
     terminal = deamination(damage.pairings.sum(axis=1), single_stranded=False).rate[:, :, 0]
     fitted = {
         "lambda5": "decay",
@@ -142,7 +145,7 @@ def _measured(damage: GroupDamage, verdict: Any, share: Any) -> dict[str, Any]:
 
 def _judged(damage: GroupDamage) -> dict[str, Any]:
     verdict, reason = damage.verdict
-    return _measured(damage, verdict, damage.ancient_share) | {"reason": reason}
+    return _measured(damage, damage.curve, verdict, damage.ancient_share) | {"reason": reason}
 
 
 def _curves(damage: GroupDamage) -> dict[str, Any]:

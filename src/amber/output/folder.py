@@ -1,17 +1,13 @@
 """An output folder that one run at a time may fill, and only with whole results."""
 
-import json
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from amber.errors import AmberError
-from amber.storage import atomic, locked
-
-RECORD = "run.json"
-HIDDEN = ".amber"
+from amber.output.publishing import HIDDEN, RECORD, Ledger, finish_publishing, lock_of, publish
 
 
 @dataclass(frozen=True)
@@ -21,81 +17,64 @@ class OutputFolder:
     path: Path
     command: str
     patterns: tuple[str, ...]
+    inputs: dict[Path, tuple[int, ...]] = field(default_factory=dict)  # each one's state when it was checked
 
     @property
     def stage_files(self) -> Path:
         return self.path / HIDDEN / "stages"
 
-    @property
-    def _ledger(self) -> Path:
-        return self.path / HIDDEN / "written.json"
-
-    def _written(self) -> set[Path]:
-        if not self._ledger.exists():
-            return set()
-        ledger = json.loads(self._ledger.read_bytes())
-        if ledger["command"] != self.command:
-            raise AmberError(
-                f"{self.path}: holds the results of amber {ledger['command']}; choose another folder"
-            )
-        names = map(Path, ledger["files"])
-        return {self.path / name for name in names if not (name.is_absolute() or ".." in name.parts)}
-
-    def _record(self, files: Iterable[Path]) -> None:
-        names = sorted(str(file.relative_to(self.path)) for file in files)
-        with atomic(self._ledger) as partial:
-            partial.write_text(json.dumps({"command": self.command, "files": names}))
+    def _matching(self) -> set[Path]:
+        return {found for pattern in (RECORD, *self.patterns) for found in self.path.glob(pattern)}
 
     def check(self, inputs: Iterable[Path] = ()) -> None:
         """Refuse a folder in which writing would lose something, or mix it with the results."""
         if self.path.exists() and not self.path.is_dir():
             raise AmberError(f"{self.path}: is a file, not a folder")
-        ours = self._written()
-        for pattern in (RECORD, *self.patterns):
-            for found in sorted(set(self.path.glob(pattern)) - ours):
-                raise AmberError(
-                    f"{found}: amber {self.command} did not write this; choose another output folder"
-                )
+        finish_publishing(self.path)
+        ledger, inputs = Ledger.read(self.path), list(inputs)
+        if ledger.command not in (None, self.command):
+            raise AmberError(
+                f"{self.path}: holds the results of amber {ledger.command}; choose another folder"
+            )
+        ours = self._matching() if ledger.is_lost else {self.path / name for name in ledger.files}
+        for found in sorted(self._matching() - ours):
+            raise AmberError(
+                f"{found}: amber {self.command} did not write this; choose another output folder"
+            )
         places = {place.resolve() for file in ours for place in (file, file.parent)}
         for replaced in {file.resolve() for file in inputs} & places:
             raise AmberError(
                 f"{replaced}: this input would be replaced by the results; choose another output folder"
             )
+        self.inputs.update({file: _state(file) for file in inputs if file.is_file()})
 
     @contextmanager
     def claimed(self) -> Iterator[Path]:
         """Yields a place to write results, which replace any earlier ones if the block ends well."""
-        is_new = not self.path.exists()
-        staging = self.path / HIDDEN / "staging"
-        staging.parent.mkdir(parents=True, exist_ok=True)
-        with locked(self.path / HIDDEN / "lock", f"{self.path}: another run is writing here"):
+        is_new, hidden = not self.path.exists(), self.path / HIDDEN
+        staging = hidden / "staging"
+        hidden.mkdir(parents=True, exist_ok=True)
+        with lock_of(self.path):
             shutil.rmtree(staging, ignore_errors=True)
             staging.mkdir()
             try:
                 yield staging
+                for changed in (file for file, state in self.inputs.items() if _state(file) != state):
+                    raise AmberError(f"{changed}: changed during the run; run it again")
                 self.check()
-                self._publish(staging)
-            except AmberError:
-                # Bad input leaves nothing behind; any other failure leaves the stage files.
-                if not self._ledger.exists():
-                    shutil.rmtree(staging.parent, ignore_errors=True)
-                if is_new and not any(self.path.iterdir()):
-                    self.path.rmdir()
-                raise
+                publish(staging, self.path, self.command, self._matching())
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
+                # A run that has finished nothing, not even a stage, leaves nothing behind.
+                with suppress(OSError):
+                    if {entry.name for entry in hidden.iterdir()} <= {"lock"} and not hidden.is_symlink():
+                        shutil.rmtree(hidden)
+                        if is_new:
+                            self.path.rmdir()
 
-    def _publish(self, staging: Path) -> None:
-        """The record goes first and returns last, so that a folder that has one is whole."""
-        entries = sorted(staging.rglob("*"), key=lambda entry: (entry.name == RECORD, entry))
-        places = {entry: self.path / entry.relative_to(staging) for entry in entries}
-        old, new = self._written(), {place for entry, place in places.items() if entry.is_file()}
-        self._record(old | new)
-        for file in [self.path / RECORD, *old]:
-            file.unlink(missing_ok=True)
-        for entry, place in places.items():
-            if entry.is_dir():
-                place.mkdir(exist_ok=True)
-            else:
-                entry.replace(place)
-        self._record(new)
+
+def _state(file: Path) -> tuple[int, ...]:
+    if not file.exists():
+        return ()
+    status = file.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns

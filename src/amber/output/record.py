@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from amber.output.folder import RECORD
+from amber.output.publishing import RECORD
 from amber.progress import log
 from amber.settings import Settings
 from amber.versions import installed_versions

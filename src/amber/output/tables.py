@@ -15,12 +15,34 @@ from amber.features.table import Features
 from amber.reads.depths import Libraries
 
 
+def _escaped(text: pl.Expr) -> pl.Expr:
+    """Names hold no tab or line break, so only one that would start a formula or a quotation is changed."""
+    quoted = text.str.replace_all('"', '""', literal=True).str.replace("^(.*)$", '"${1}"')
+    return (
+        pl.when(text.str.starts_with('"'))
+        .then(quoted)
+        .otherwise(text.str.replace("^('*=)", "'${1}"))
+        .name.keep()
+    )
+
+
+def unescaped(text: pl.Expr) -> pl.Expr:
+    inner = text.str.replace('^"(.*)"$', "${1}").str.replace_all('""', '"', literal=True)
+    return (
+        pl.when(text.str.contains('^""".*"$'))
+        .then(inner)
+        .otherwise(text.str.replace("^'('*=)", "${1}"))
+        .name.keep()
+    )
+
+
 def write_table(
     path: Path, columns: Mapping[str, Any] | pl.DataFrame, header: bool = True, decimals: int = 4
 ) -> None:
     """Adds the rows to the file if it is there already."""
     table = pl.DataFrame(columns).with_columns(pl.selectors.float().fill_nan(None))
-    # Names hold no tab or line break, so nothing is quoted and each stays as it was given.
+    table = table.with_columns(_escaped(pl.selectors.string()))
+    table.columns = pl.DataFrame({"name": table.columns}).select(_escaped(pl.col("name")))["name"].to_list()
     with open(path, "ab") as handle:
         table.write_csv(
             handle,

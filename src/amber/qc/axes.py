@@ -14,13 +14,16 @@ from amber.arrays import Floats, Ints, ratio, robust_spread
 from amber.contigs import A, C, G, T
 from amber.kmers import canonical_kmers
 from amber.qc.samples import Sample
+from amber.reads.evidence import cycle_counts
 from amber.reads.layout import FIVE_PRIME, THREE_PRIME
+from amber.reads.molecules import open_ended
 from amber.storage import Part
 
 FEWEST_READS = 100
 TRUNCATIONS = 40, 60, 120
 PRESENT = 1e-4  # share
 NAMED = 3
+MOST_CUT_OFF = 0.1  # of the reads
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,10 +122,12 @@ class DamageAxes(Axes):
 
     @staticmethod
     def has(sample: Sample) -> bool:
-        return (
-            sample.reads is not None
-            and min(sample.reads.ends[0, 0].sum(), sample.reads.fragments[1:].sum()) >= FEWEST_READS
-        )
+        """Unmerged reads stop at the run's last cycle, and show neither a fragment's length nor its end."""
+        if sample.reads is None:
+            return False
+        sized = sample.reads.fragments[1:].sum()
+        cut_off = sample.reads.fragments[open_ended(cycle_counts(sample.reads.fragments))].sum()
+        return min(sample.reads.ends[0, 0].sum(), sized) >= FEWEST_READS and cut_off < MOST_CUT_OFF * sized
 
     def units(self, normal: Floats, depth: float) -> Floats:
         # In shallow samples, the rates differ mostly by chance.

@@ -110,6 +110,10 @@ class AnomalyModel(Stage):
                 log.debug("%s: %s", space.name, space.fitted.sphere.design)
         return cls("", settings.false_alarm_rate, settings.qc_seed, samples, spaces)
 
+    def without(self, subject: str, threads: int = 1) -> Self:
+        settings = Settings(false_alarm_rate=self.false_alarm_rate, qc_seed=self.seed)
+        return self.fit([each for each in self.samples if each.subject != subject], settings, threads, self)
+
     def distances(self, samples: list[Sample]) -> list[Floats]:
         """Per space. The model's own samples get those that they had when held out."""
         check_comparable([*self.samples, *samples])

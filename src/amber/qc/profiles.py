@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,13 +11,19 @@ import numpy as np
 
 from amber.arrays import Floats
 from amber.errors import AmberError
+from amber.progress import log
 from amber.spreadsheets import Sheet, heading, read_text, tidy
 from amber.storage import Part
 
 RANKS = {"s": "species", "g": "genus"}
 PANGIA_LEVELS = {"str": "strain", "spe": "species", "gen": "genus"}
-KRAKEN_RANK = re.compile(r"[URDKPCOFGS]\d*")
+KRAKEN_RANK = re.compile(r"[URDKPCOFGS]\d*|-|")
+KRAKEN_RANKS = RANKS | {"species": "species", "genus": "genus"}
 LINEAGE = re.compile(r"[a-z]__")
+# Bracken heads a merged table's counts with the name of each sample's file, and _num.
+MERGED_SUFFIXES = [
+    f"{ending}_num" for ending in (".bracken.tsv", ".bracken.txt", ".bracken", "_bracken", ".tsv", ".txt", "")
+] + [""]
 SUMS = {"total", "sum", "grand total"}
 MOST_PERCENT = 101  # whole numbers that add up to more are counts
 
@@ -70,6 +77,15 @@ def _required(sheet: Sheet, *names: str) -> int:
     return column
 
 
+def _or_taxids(sheet: Sheet, names: list[str]) -> list[str]:
+    """A taxon without a name goes by its number."""
+    numbers = sheet.cells(sheet.column("taxonomy_id", "taxid", "tax_id", "ncbi_tax_id"))
+    found = [name or (number and f"taxid {number}") for name, number in zip(names, numbers, strict=True)]
+    if found and not any(found):
+        raise AmberError(f"{sheet.path}: its taxa have neither names nor numbers")
+    return found
+
+
 def _pangia(sheet: Sheet) -> Profile:
     """Each species' reads that were placed at three levels, normalised by reference and by identity."""
     level = _required(sheet, "level")
@@ -81,7 +97,7 @@ def _pangia(sheet: Sheet) -> Profile:
         for measure in ("rnr", "rni")
         for prefix, rank in PANGIA_LEVELS.items()
     }
-    names = sheet.cells(_required(sheet, "name"))
+    names = _or_taxids(sheet, sheet.cells(_required(sheet, "name")))
     keys = [(measure, f"{name} at {rank} level") for name in names for measure, rank in columns]
     reads = sheet.amounts([_required(sheet, "read_count")], are_counts=True).sum()
     return _profile("PanGIA", keys, sheet.amounts(list(columns.values())).ravel(), reads)
@@ -91,6 +107,7 @@ def _bracken(sheet: Sheet) -> Profile:
     level = _required(sheet, "taxonomy_lvl")
     sheet = sheet.where(lambda row: bool(row[level]))
     levels, names = (sheet.cells(_required(sheet, name)) for name in ("taxonomy_lvl", "name"))
+    names = _or_taxids(sheet, names)
     keys = [(RANKS.get(level.lower(), level), name) for level, name in zip(levels, names, strict=True)]
     reads = sheet.amounts([_required(sheet, "new_est_reads")], are_counts=True)[:, 0]
     return _profile("Bracken", keys, reads, reads.sum())
@@ -98,17 +115,28 @@ def _bracken(sheet: Sheet) -> Profile:
 
 def _kraken_rank(row: list[str]) -> int | None:
     """Its column, which is further right in a report with minimizer counts."""
-    return next((at for at in (3, 5) if len(row) > at + 2 and KRAKEN_RANK.fullmatch(row[at])), None)
+    return next((at for at in (5, 3) if len(row) > at + 1 and _is_kraken_row(row, at)), None)
 
 
-def _kraken(sheet: Sheet) -> Profile:
-    rank = _kraken_rank(sheet.header) or 0
-    sheet = sheet.where(lambda row: row[rank].lower() in RANKS)
-    keys = [(RANKS[row[rank].lower()], row[rank + 2]) for row in sheet.rows.values()]
-    counts = sheet.amounts([1], are_counts=True)[:, 0]
-    return _profile(
-        "Kraken", keys, counts, counts[np.array([key[0] == "species" for key in keys], bool)].sum()
-    )
+def _is_kraken_row(row: list[str], rank: int) -> bool:
+    counted = all(re.fullmatch(r"[\d.,\s]+%?", cell) for cell in (*row[:rank], row[rank + 1]))
+    return counted and bool(KRAKEN_RANK.fullmatch(row[rank]))
+
+
+def _kraken(sheet: Sheet, source: str, rank: int, taxid: int, name: int) -> Profile:
+    """By the reads of each species and genus or, without such ranks, by those placed on each taxon itself."""
+    classified = sheet.where(lambda row: row[taxid] not in ("0", ""))
+    ranked = classified.where(lambda row: row[rank].lower() in KRAKEN_RANKS)
+    used = ranked if ranked.rows else classified
+    blocks = [KRAKEN_RANKS.get(cell.lower(), "taxon") for cell in used.cells(rank)]
+    names = [row[name] if len(row) > name else "" for row in used.rows.values()]
+    source += " without ranks" * (not ranked.rows) + " without names" * (not any(names))
+    keys = [
+        (block, name or f"taxid {number}")
+        for block, name, number in zip(blocks, names, used.cells(taxid), strict=True)
+    ]
+    counts = used.amounts([1 if ranked.rows else 2], are_counts=True)[:, 0]
+    return _profile(source, keys, counts, counts[np.array(blocks, str) != "genus"].sum())
 
 
 def _metaphlan(sheet: Sheet, clades: int, amounts: int) -> Profile:
@@ -126,23 +154,41 @@ def read_profile(path: Path) -> Profile:
         return _pangia(sheet)
     if sheet := headed("taxonomy_lvl"):
         return _bracken(sheet)
+    if sheet := headed("taxreads", "taxid", "rank"):
+        return _kraken(
+            sheet, "KrakenUniq", *(_required(sheet, name) for name in ("rank", "taxid", "taxname"))
+        )
     if sheet := headed("clade_name", "relative_abundance"):
         return _metaphlan(sheet, _required(sheet, "clade_name"), _required(sheet, "relative_abundance"))
     if sheet := Sheet.find(path, text, lambda row: _kraken_rank(row) is not None, is_data=True):
-        return _kraken(sheet)
+        rank = _kraken_rank(sheet.header) or 0
+        return _kraken(sheet, "Kraken", rank, rank + 1, rank + 2)
 
     def is_clade(row: list[str]) -> bool:
         return sum(map(bool, row)) == 2 and bool(LINEAGE.match(row[0]) or row[0].lower() == "unclassified")
 
     if sheet := Sheet.find(path, text, is_clade, is_data=True):
         return _metaphlan(sheet, 0, 1)
-    raise AmberError(f"{path}: not one sample's PanGIA, Kraken 2, Bracken or MetaPhlAn report")
+    raise AmberError(f"{path}: not one sample's PanGIA, Kraken 2, KrakenUniq, Bracken or MetaPhlAn report")
 
 
-def read_merged(path: Path, samples: Sequence[str]) -> dict[str, Profile]:
+@contextmanager
+def noting(faults: dict[str, str] | None, sample: str) -> Iterator[None]:
+    """If `faults` is given, a profile that cannot be read is noted there, and costs only its own sample."""
+    try:
+        yield
+    except AmberError as error:
+        if faults is None:
+            raise
+        log.warning("%s", error)
+        faults[sample] = str(error)
+
+
+def read_merged(
+    path: Path, samples: Sequence[str], faults: dict[str, str] | None = None
+) -> dict[str, Profile]:
     """The profiles of those samples that a table has a column for."""
-    # Bracken's merged tables put _num after each name.
-    wanted = {f"{name}_num": name for name in samples} | {name: name for name in samples}
+    wanted = {f"{name}{suffix}": name for suffix in MERGED_SUFFIXES for name in samples}
     sheet = Sheet.find(
         path, read_text(path), lambda row: len(row) > 1 and any(tidy(cell) in wanted for cell in row)
     )
@@ -162,6 +208,13 @@ def read_merged(path: Path, samples: Sequence[str]) -> dict[str, Profile]:
     for column, cell in enumerate(map(tidy, sheet.header)):
         if cell in wanted and columns.setdefault(wanted[cell], column) != column:
             raise AmberError(f"{path}: two columns are named {cell}")
-    source, keys = _named(sheet.cells(taxa))
-    amounts = sheet.amounts(list(columns.values()))
+    source, keys = _named(_or_taxids(sheet, sheet.cells(taxa)))
+    try:
+        amounts = sheet.amounts(list(columns.values()))
+    except AmberError:
+        for name, column in columns.items():
+            with noting(faults, name):
+                sheet.amounts([column])
+        columns = {name: column for name, column in columns.items() if name not in (faults or ())}
+        amounts = sheet.amounts(list(columns.values()))
     return {name: _profile(source, keys, values) for name, values in zip(columns, amounts.T, strict=True)}

@@ -1,7 +1,8 @@
 """A sample as QC sees it, and the sheet that lists samples."""
 
 import zipfile
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from amber.arrays import Ints
 from amber.errors import AmberError
 from amber.progress import progress
-from amber.qc.profiles import Profile, read_merged, read_profile
+from amber.qc.profiles import Profile, noting, read_merged, read_profile
 from amber.qc.summary import ReadSummary
 from amber.spreadsheets import read_records
 from amber.storage import Part
@@ -34,17 +35,24 @@ class Listed:
     cells: dict[str, str] = field(default_factory=dict)
 
 
-def read_samples(path: Path, profiles: Path | None = None, threads: int = 1) -> list[Sample]:
-    """Every row is checked before any reads are."""
+def read_samples(
+    path: Path, profiles: Path | None = None, threads: int = 1, faults: dict[str, str] | None = None
+) -> list[Sample]:
+    """Every row is checked before any reads are. `faults` is as for `noting`."""
     listed = _read_sheet(path)
-    found = read_merged(profiles, list(listed)) if profiles else {}
+    found = read_merged(profiles, list(listed), faults) if profiles else {}
     for name, rows in listed.items():
         if "profile" in rows.cells:
-            found[name] = read_profile(Path(rows.cells["profile"]))
+            with noting(faults, name):
+                found[name] = read_profile(Path(rows.cells["profile"]))
+        if name in (faults or ()):
+            continue
         if profiles and name not in found:
             raise AmberError(f"{rows.place}: {profiles} has no column {name}")
         if name not in found and not rows.reads:
             raise AmberError(f"{rows.place}: {name} has neither reads nor a profile")
+    if faults and not found and not any(rows.reads for rows in listed.values()):
+        raise AmberError(next(iter(faults.values())))
     samples = []
     with progress("Reading samples", len(listed)) as advance:
         for name, rows in listed.items():
@@ -52,6 +60,20 @@ def read_samples(path: Path, profiles: Path | None = None, threads: int = 1) -> 
             samples.append(Sample(name, subject, rows.is_control, _summary(rows, threads), found.get(name)))
             advance(1)
     return samples
+
+
+def with_one_source(samples: list[Sample], normal: list[Sample], faults: dict[str, str]) -> list[Sample]:
+    """Without the profiles that cannot be compared with most normal samples'. Notes them in `faults`."""
+    sources = Counter(each.profile.source for each in normal if each.profile and each.profile.taxa)
+    usual = max(sources, key=sources.__getitem__, default=None)
+
+    def comparable(sample: Sample) -> Sample:
+        if not (usual and sample.profile and sample.profile.taxa) or sample.profile.source == usual:
+            return sample
+        faults[sample.name] = f"it is from {sample.profile.source}, and the others are from {usual}"
+        return replace(sample, profile=None)
+
+    return list(map(comparable, samples))
 
 
 def _summary(rows: Listed, threads: int) -> ReadSummary | None:

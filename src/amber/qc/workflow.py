@@ -10,14 +10,15 @@ from amber.output.folder import OutputFolder
 from amber.output.record import RunRecord
 from amber.output.tables import write_table
 from amber.progress import log
+from amber.qc.distances import nearest_samples
 from amber.qc.model import SPACES, AnomalyModel, count_subjects, subjects_needed
-from amber.qc.samples import Sample, read_samples
+from amber.qc.samples import Sample, read_samples, with_one_source
 from amber.qc.screening import model_of_cohort
 from amber.qc.verdicts import judge_samples
 from amber.settings import Settings
 from amber.storage import locked
 
-FILES = "anomalies.tsv", "detectors.tsv"
+FILES = "anomalies.tsv", "detectors.tsv", "distances.tsv"
 
 
 def train(
@@ -45,7 +46,9 @@ def update(
     AnomalyModel.check_replaceable(output)
     output.parent.mkdir(parents=True, exist_ok=True)
     # Of two updates at once, one would lose its samples.
-    lock = locked(output.with_name(f".{output.name}.lock"), f"{output}: another run is updating it")
+    lock = locked(
+        output.resolve().with_name(f".{output.resolve().name}.lock"), f"{output}: another run is updating it"
+    )
     with lock, threadpool_limits(1):
         earlier = AnomalyModel.load(model)
         added = _normal(read_samples(samples, profiles, threads))
@@ -99,11 +102,15 @@ def _judge(
     record.facts |= {"samples": sheet, "profiles": profiles, "threads": threads}
     with folder.claimed() as staging, threadpool_limits(1):
         with record.timing("samples"):
-            samples = read_samples(sheet, profiles, threads)
+            faults: dict[str, str] = {}
+            samples = read_samples(sheet, profiles, threads, faults)
+            samples = with_one_source(samples, model.samples if model else samples, faults)
         with record.timing("scores"):
             judge = model or model_of_cohort(_normal(samples), record.settings, threads)
-            tables = judge_samples(judge, samples, record.settings.false_alarm_rate, is_screen=model is None)
-        for name, table in zip(FILES, tables, strict=True):
+            tables = judge_samples(
+                judge, samples, record.settings.false_alarm_rate, model is None, faults, threads
+            )
+        for name, table in zip(FILES, [*tables, nearest_samples(samples)], strict=True):
             write_table(staging / name, table)
         record.write(staging)
     return tables[0]

@@ -10,7 +10,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Self
 
@@ -20,12 +20,14 @@ import pysam
 from amber.arrays import Bytes, Ints
 from amber.contigs import Contigs
 from amber.errors import AmberError
+from amber.files import check_file
 from amber.progress import log, progress
 from amber.reads import bgzf
-from amber.reads.records import CORRUPT, find_records
+from amber.reads.records import CORRUPT, find_records, read_group_hashes, text_hash
 
 ABSENT = -1
 MAX_LIBRARIES = 1000
+NOT_ALIGNED = "this is FASTQ or FASTA; map the reads to the contigs, and give the BAM file"
 # In a process of its own, so that htslib streams into a pipe and never holds this one's GIL.
 CONVERT = """
 import sys, pysam
@@ -43,6 +45,8 @@ class Alignments:
     format: str
     references: dict[str, int]  # name to length, in the file's order
     contig_of_reference: Ints
+    read_groups: dict[str, str]  # each one's library
+    library: str | None = None  # the only one that is read, if the file has several
 
     @classmethod
     def open(cls, path: Path, contigs: Contigs | None) -> Self:
@@ -50,12 +54,13 @@ class Alignments:
 
         Without contigs, only the reads themselves are of use, and they need not be aligned.
         """
-        if not path.is_file():
-            raise AmberError(f"{path}: no such file")
+        check_file(path, readable=("gzip",))
         pysam.set_verbosity(0)
         try:
             with pysam.AlignmentFile(str(path), check_sq=False) as file:
-                kind, lengths = file.format, list(file.lengths)
+                if not (file.is_sam or file.is_bam or file.is_cram):
+                    raise AmberError(f"{path}: {NOT_ALIGNED}")
+                kind, lengths, read_groups = file.format, list(file.lengths), _read_groups(str(file.header))
                 names = [name.split()[0] for name in file.references]
                 lines = file.header.to_dict().get("SQ", []) if file.is_cram else []
         except (ValueError, OSError, NotImplementedError) as error:
@@ -64,7 +69,9 @@ class Alignments:
             raise AmberError(f"{path}: truncated: it has no end-of-file container")
         if contigs is None:
             references = dict(zip(names, lengths, strict=True))
-            return cls(path, Contigs.from_records([]), kind, references, np.full(len(names), ABSENT))
+            return cls(
+                path, Contigs.from_records([]), kind, references, np.full(len(names), ABSENT), read_groups
+            )
         if not names and kind == "SAM" and _starts_mapped(path):
             raise AmberError(f"{path}: no contig in its header; it needs @SQ lines")
         if not names:
@@ -88,7 +95,31 @@ class Alignments:
         if not len(names) == shared.sum() == len(contigs):
             counts = len(names), len(contigs), shared.sum()
             log.info("%s has %d contigs, and %d are to be binned; %d are in both", path.name, *counts)
-        return cls(path, contigs, kind, references, matched)
+        return cls(path, contigs, kind, references, matched, read_groups)
+
+    @property
+    def libraries(self) -> list[str]:
+        return list(dict.fromkeys(self.read_groups.values()))
+
+    @property
+    def name(self) -> str:
+        return self.path.name if self.library is None else f"{self.path.name}:{self.library}"
+
+    @property
+    def number_in_file(self) -> int:
+        return 0 if self.library is None else self.libraries.index(self.library)
+
+    def by_library(self) -> list["Alignments"]:
+        return [replace(self, library=name) for name in self.libraries] if len(self.libraries) > 1 else [self]
+
+    def _of_library(self, data: Bytes, records: Ints) -> Ints:
+        """A record of no known read group goes with the first library."""
+        if self.library is None:
+            return records
+        is_first = self.number_in_file == 0
+        groups = [group for group, name in self.read_groups.items() if (name == self.library) != is_first]
+        hashes = [text_hash(np.frombuffer(group.encode(), np.uint8)) for group in groups]
+        return records[np.isin(read_group_hashes(data, records), hashes, invert=is_first)]
 
     def bam_header(self) -> bytes:
         """As a BAM file starts."""
@@ -115,7 +146,7 @@ class Alignments:
                     starts, end = find_records(data, len(self.references))
                     if end == CORRUPT:
                         raise ValueError("a record is malformed")
-                    yield data, starts
+                    yield data, self._of_library(data, starts)
                     rest = data[end:].tobytes()
                 if rest:
                     raise ValueError("it ends inside a record")
@@ -164,7 +195,14 @@ def open_libraries(paths: Sequence[Path], contigs: Contigs) -> list[Alignments]:
     if not 1 <= len(paths) <= MAX_LIBRARIES:
         raise AmberError(f"{len(paths)} alignment files were given; there must be from 1 to {MAX_LIBRARIES}")
     check_distinct(paths)
-    return [Alignments.open(path, contigs) for path in paths]
+    return [library for path in paths for library in Alignments.open(path, contigs).by_library()]
+
+
+def _read_groups(header: str) -> dict[str, str]:
+    """Each one's library. One that names none may be a library of its own."""
+    lines = [line.split("\t")[1:] for line in header.splitlines() if line.startswith("@RG\t")]
+    tags = [{field[:2]: field[3:] for field in fields} for fields in lines]
+    return {group["ID"]: group.get("LB") or group["ID"] for group in tags if "ID" in group}
 
 
 def check_distinct(paths: Sequence[Path]) -> None:

@@ -81,8 +81,8 @@ def _names_contigs(cell: str) -> bool:
 
 def _meaning(title: str) -> tuple[str, str]:
     """A column's sample, and what it measures."""
-    if heading(title) in ("contiglen", "totalavgdepth", ""):
-        return "", LENGTH if heading(title) == "contiglen" else "other"
+    if (plain := heading(title).replace("_", "")) in ("contiglen", "totalavgdepth", ""):
+        return "", LENGTH if plain == "contiglen" else "other"
     if title.lower().endswith("-var"):
         return title[: -len("-var")], VARIANCE
     found = COVERM_COLUMN.fullmatch(title)

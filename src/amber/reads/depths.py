@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from amber.arrays import Floats, Ints
-from amber.reads.evidence import ReadEvidence
+from amber.reads.evidence import MergedLibraries, ReadEvidence
 from amber.storage import Stage, kind_of
 
 # A table does not say how many molecules made a depth, which sets its sampling error.
@@ -57,4 +57,10 @@ def load_libraries(paths: Sequence[Path], digest: str) -> Libraries:
     """From files of `amber reads`, all of alignments or all of tables."""
     if kind_of(paths[0]) == DepthTable.__name__:
         return [library for path in paths for library in DepthTable.load(path, digest).libraries]
-    return [ReadEvidence.load(path, digest) for path in paths]
+    libraries = []
+    for path in paths:
+        is_merged = kind_of(path) == MergedLibraries.__name__
+        libraries += (
+            MergedLibraries.load(path, digest).libraries if is_merged else [ReadEvidence.load(path, digest)]
+        )
+    return libraries

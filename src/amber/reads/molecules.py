@@ -2,15 +2,25 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from amber.arrays import Bools, Bytes
 from amber.compiled import inlined
 from amber.reads import layout as at
 from amber.reads import records as bam
-from amber.reads.records import cigar_start, int32, operation, uint16
+from amber.reads.records import cigar_of, int32, operation, uint16
 
 # A short soft clip is a damaged end that a local aligner dropped. A long one is foreign sequence.
 LONGEST_OWN_CLIP = 10
 LEFT, RIGHT = 0, 1
+# Trimmers shorten some of the reads that stopped at the run's last cycle by up to this much.
+TRIMMED = 10
+
+
+def open_ended(cycles: list[int]) -> Bools:
+    """By read length: whether a single read may stop short of its molecule's end."""
+    lengths = np.arange(at.LONGEST_FRAGMENT + 1)[:, None]
+    return ((lengths <= np.array(cycles)) & (lengths >= np.array(cycles) - TRIMMED)).any(axis=1)
 
 
 class Read(NamedTuple):
@@ -55,9 +65,8 @@ def insert_size(data: Bytes, record: int, flag: int) -> int:
 @inlined
 def locate(data: Bytes, record: int, contig_length: int, is_cut_off: Bools, min_mapq: int) -> Read:
     flag, left = uint16(data, record + bam.FLAG), int32(data, record + bam.POSITION)
-    span, read_length, hard_clipped = _extent(
-        data, cigar_start(data, record), uint16(data, record + bam.CIGAR_SIZE)
-    )
+    cigar, operations = cigar_of(data, record)
+    span, read_length, hard_clipped = _extent(data, cigar, operations)
     if flag & bam.NOT_COUNTED or data[record + bam.MAPQ] < min_mapq or not 0 <= left < contig_length:
         span = 0
     paired, reverse = flag & bam.PAIRED != 0, flag & bam.REVERSE != 0

@@ -26,6 +26,10 @@ ON_REFERENCE = ALIGNED | 1 << DELETION | 1 << SKIP
 SAME_AS_REFERENCE = UNKNOWN + 1
 NIBBLE_CODE = np.full(16, UNKNOWN, np.uint8)
 NIBBLE_CODE[[1, 2, 4, 8, 0]] = [0, 1, 2, 3, SAME_AS_REFERENCE]
+VALUE_SIZE = np.zeros(256, np.int64)  # of a tag, by its type
+VALUE_SIZE[list(b"AcCsSiIf")] = 1, 1, 1, 2, 2, 4, 4, 4
+ARRAY = ord("B")
+LONG_CIGAR, READ_GROUP = np.frombuffer(b"CGB", np.uint8), np.frombuffer(b"RGZ", np.uint8)
 MAX_RECORD = 1 << 28
 CORRUPT = -1
 
@@ -58,18 +62,91 @@ def read_base(data: Bytes, sequence: int, index: int) -> int:
 
 
 @inlined
-def name_hash(data: Bytes, record: int) -> int:
-    """FNV-1a, which serves only to tell that two records are mates."""
+def _hash(data: Bytes, start: int, stop: int) -> int:
+    """FNV-1a."""
     value = 0x4BF29CE484222325
-    for at in range(record + NAME, cigar_start(data, record)):
+    for at in range(start, stop):
         value = (value ^ int(data[at])) * 0x100000001B3
     return value
 
 
 @inlined
+def name_hash(data: Bytes, record: int) -> int:
+    """Serves only to tell that two records are mates."""
+    return _hash(data, record + NAME, cigar_start(data, record))
+
+
+@inlined
+def sequence_start(data: Bytes, record: int) -> int:
+    return cigar_start(data, record) + 4 * uint16(data, record + CIGAR_SIZE)
+
+
+@inlined
 def qualities_start(data: Bytes, record: int) -> int:
-    packed = (int32(data, record + READ_LENGTH) + 1) // 2
-    return cigar_start(data, record) + 4 * uint16(data, record + CIGAR_SIZE) + packed
+    return sequence_start(data, record) + (int32(data, record + READ_LENGTH) + 1) // 2
+
+
+@inlined
+def find_tag(data: Bytes, record: int, tag: Bytes) -> int:
+    """Where a tag of this name and type starts, or the record ends."""
+    at, end = (
+        qualities_start(data, record) + int32(data, record + READ_LENGTH),
+        record + 4 + int32(data, record),
+    )
+    while at + 4 <= end:
+        kind = data[at + 2]
+        if (
+            data[at] == tag[0]
+            and data[at + 1] == tag[1]
+            and kind == tag[2]
+            and at + 3 + VALUE_SIZE[kind] <= end
+        ):
+            return at
+        at += 3
+        if kind == ARRAY and at + 5 <= end:
+            at += 5 + VALUE_SIZE[data[at]] * max(0, int32(data, at + 1))
+        elif VALUE_SIZE[kind]:
+            at += VALUE_SIZE[kind]
+        else:
+            while at < end and data[at]:
+                at += 1
+            at += 1
+    return end
+
+
+@kernel
+def _long_cigar(data: Bytes, record: int) -> tuple[int, int]:
+    tag, end = find_tag(data, record, LONG_CIGAR), record + 4 + int32(data, record)
+    if tag + 8 <= end and 0 < int32(data, tag + 4) <= (end - tag - 8) // 4:
+        return tag + 8, int32(data, tag + 4)
+    return cigar_start(data, record), 2
+
+
+@inlined
+def cigar_of(data: Bytes, record: int) -> tuple[int, int]:
+    """Where its operations start, and their number. Over 65,535 lie in a tag, behind a stand-in of two."""
+    cigar, operations = cigar_start(data, record), uint16(data, record + CIGAR_SIZE)
+    if operations == 2 and data[cigar] & 15 == SOFT_CLIP and data[cigar + 4] & 15 == SKIP:
+        return _long_cigar(data, record)
+    return cigar, operations
+
+
+@kernel
+def read_group_hashes(data: Bytes, records: Ints) -> Ints:
+    """The `text_hash` of each record's read group, which is empty if it has none."""
+    hashes = np.empty(len(records), np.int64)
+    for row, record in enumerate(records):
+        start, end = find_tag(data, record, READ_GROUP) + 3, record + 4 + int32(data, record)
+        stop = start
+        while stop < end and data[stop]:
+            stop += 1
+        hashes[row] = _hash(data, start, stop)
+    return hashes
+
+
+@kernel
+def text_hash(text: Bytes) -> int:
+    return _hash(text, 0, len(text))
 
 
 @kernel

@@ -15,6 +15,7 @@ from amber.arrays import Bytes, Ints
 from amber.compiled import kernel
 from amber.contigs import IUPAC, UNKNOWN, Contigs
 from amber.errors import AmberError
+from amber.files import check_file
 from amber.reads import records as bam
 from amber.reads.alignments import Alignments
 from amber.reads.molecules import insert_size
@@ -81,7 +82,7 @@ def _from_records(data: Bytes, records: Ints) -> Reads:
         flag, length = bam.uint16(data, record + bam.FLAG), bam.int32(data, record + bam.READ_LENGTH)
         if flag & (bam.SECONDARY | bam.SUPPLEMENTARY):
             continue
-        sequence = bam.qualities_start(data, record) - (length + 1) // 2
+        sequence = bam.sequence_start(data, record)
         for index in range(length):
             code = bam.read_base(data, sequence, length - 1 - index if flag & bam.REVERSE else index)
             text[size + index] = LETTER_OF_CODE[3 - code if flag & bam.REVERSE and code < UNKNOWN else code]
@@ -102,8 +103,7 @@ def _from_alignments(path: Path, data: Bytes, records: Ints) -> Reads:
 
 def read_batches(path: Path, contigs: Path | None, threads: int) -> Iterator[Callable[[], Reads]]:
     """Functions that each decode a batch, in any thread. Only CRAM needs the contigs."""
-    if not path.is_file():
-        raise AmberError(f"{path}: no such file")
+    check_file(path, readable=("gzip", "xz", "bzip2"))
     try:
         with xopen(path, "rb", threads=0) as handle:
             start = handle.read(4)

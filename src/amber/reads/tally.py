@@ -2,13 +2,15 @@
 
 from typing import NamedTuple
 
-from amber.arrays import Bools, Bytes, Ints
+from amber.arrays import SCRAMBLE, Bools, Bytes, Ints
 from amber.compiled import kernel
-from amber.contigs import BASE_CODE, UNKNOWN
+from amber.contigs import BASE_CODE, UNKNOWN, A, G, T
 from amber.reads import layout as at
 from amber.reads import records as bam
 from amber.reads.molecules import LEFT, LONGEST_OWN_CLIP, locate
-from amber.reads.records import cigar_start, int32, operation, read_base, uint16
+from amber.reads.records import cigar_of, int32, operation, read_base, uint16
+
+TRANSITION = A ^ G
 
 
 class Reference(NamedTuple):
@@ -26,6 +28,7 @@ class Counts(NamedTuple):
     totals: Ints
     windows: Ints
     probes: Ints
+    places: Bytes  # window, WINDOW_BITS / 8
 
 
 @kernel
@@ -41,7 +44,7 @@ def tally(
 ) -> None:
     """Count the records of every `stripes`-th contig, so that threads never share a counter."""
     text, starts, lengths, contig_of_reference, first_window, first_probe = reference
-    pairings, classes, totals, windows, probes = counts
+    pairings, classes, totals, windows, probes, places = counts
     last_number = contig = -1
     for record in records:
         number = int32(data, record + bam.REFERENCE)
@@ -55,7 +58,7 @@ def tally(
         left, span, limit, read_length, length, paired, flipped, has_bases, true_ends = read
         if span == 0:
             continue
-        cigar, operations = cigar_start(data, record), uint16(data, record + bam.CIGAR_SIZE)
+        cigar, operations = cigar_of(data, record)
 
         site = left
         for index in range(operations):
@@ -67,18 +70,21 @@ def tally(
                     probes[first_probe[contig] + probe] += 1
             site += size * (bam.ON_REFERENCE >> kind & 1)
 
-        sequence, origin = cigar + 4 * operations, starts[contig]
+        sequence, qualities = bam.sequence_start(data, record), bam.qualities_start(data, record)
+        origin = starts[contig]
         complement = 3 if flipped else 0
-        ends = hits = 0
+        ends = hits = inner_sites = differences = 0
+        group = at.LENGTH_CLASS[length]
         for side in range(2 if has_bases else 0):
             if not true_ends >> side & 1:
                 continue
             end, step = side ^ flipped, 1 - 2 * side
             site, base = (left, 0) if side == LEFT else (left + span - 1, read_length - 1)
-            position, seen, hit = 0, False, False
+            position, seen, hit, faint = 0, False, False, False
             for index in range(operations):
                 kind, size = operation(data, cigar, index if side == LEFT else operations - 1 - index)
-                if kind == bam.SOFT_CLIP:
+                is_clip = kind == bam.SOFT_CLIP
+                if is_clip:
                     if size > LONGEST_OWN_CLIP:
                         break
                     if base == side * (read_length - 1):
@@ -96,10 +102,18 @@ def tally(
                     pairings[contig, end, position + offset, expected ^ complement] += 1
                     near = position + offset < at.HIT_POSITIONS
                     seen |= near
+                    sure = data[qualities + base + step * offset] >= at.SURE_QUALITY
+                    inner = sure and not near and not is_clip
+                    inner_sites += inner
                     if found != expected:
                         change = at.MISMATCH[expected ^ complement, found ^ complement]
                         pairings[contig, end, position + offset, change] += 1
-                        hit |= near and (change == at.C_T or (change == at.G_A and end == at.THREE_PRIME))
+                        if near and (change == at.C_T or (change == at.G_A and end == at.THREE_PRIME)):
+                            hit, faint = True, not sure
+                        differences += inner and found ^ expected != TRANSITION
+                        if change == at.OTHER and found ^ complement in (A, T):
+                            read_as = at.TO_A if found ^ complement == A else at.TO_T
+                            pairings[contig, end, position + offset, read_as] += 1
                 site += step * size * (bam.ON_REFERENCE >> kind & 1)
                 base += step * size * (bam.ON_READ >> kind & 1)
                 position += size * ((bam.ON_READ | 1 << bam.HARD_CLIP) >> kind & 1)
@@ -107,8 +121,12 @@ def tally(
                     break
             ends += seen
             hits += hit
+            totals[contig, at.FAINT_HITS] += faint
+            if end == at.FIVE_PRIME:
+                classes[contig, group, at.FIVE_ENDS] += seen
+                classes[contig, group, at.FIVE_HITS] += hit
 
-        halves, group = 1 if paired else 2, at.LENGTH_CLASS[length]
+        halves = 1 if paired else 2
         classes[contig, group, at.HALVES] += halves
         classes[contig, group, at.ENDS] += ends
         classes[contig, group, at.HITS] += hits
@@ -116,6 +134,14 @@ def tally(
         classes[contig, group, at.BOTH_HIT] += hits == 2
         totals[contig, at.LENGTH_SUM] += halves * length
         totals[contig, at.LENGTH_SQUARES] += halves * length * length
+        totals[contig, at.RECORDS] += 1
+        totals[contig, at.INNER_SITES] += inner_sites
+        totals[contig, at.DIFFERENCES] += differences
+        totals[contig, at.MARKED_SITES] += inner_sites * (hits > 0)
+        totals[contig, at.MARKED_DIFFERENCES] += differences * (hits > 0)
+        place = ((left << 12 | length) << 3 | true_ends << 1 | flipped) * SCRAMBLE
+        bit = ((place ^ place >> 32) * SCRAMBLE >> 40) % at.WINDOW_BITS
+        places[first_window[contig] + left // at.WINDOW, bit >> 3] |= 1 << (bit & 7)
         window = first_window[contig] + min(left + span // 2, contig_length - 1) // at.WINDOW
         windows[window, at.WINDOW_HALVES] += halves * (length > 0)
         windows[window, at.WINDOW_LOG_LENGTH] += halves * int(at.LOG_LENGTH[length])

@@ -81,7 +81,12 @@ class Composition:
 
         rows = slices(len(self.words), BATCH)
         norms = np.concatenate([squared_length(self.points(batch)) for batch in rows])
-        usual = _trend(np.log(squared_length(residuals).clip(1e-4)), relative_length(self.lengths[contigs]))
+        # As if each contig had no part in the drift, or in a small assembly all newcomers would look strange.
+        leverage = self.learns_drift * squared_length(directions * UNIT) * size / np.trace(drift)
+        usual = _trend(
+            np.log(squared_length(residuals).clip(1e-4) / (1 - leverage)),
+            relative_length(self.lengths[contigs]),
+        )
         return replace(self, whitening=whitening, norms=norms, usual=usual)
 
     def _centres(self, members: list[Ints]) -> tuple[Floats, Floats]:
@@ -104,7 +109,7 @@ class Composition:
 
 def _trend(values: Floats, log_lengths: Floats) -> Floats:
     """A line through the medians. Without a range of lengths, its slope is the usual one."""
-    usual_slope, prior_contigs = -0.75, 20
+    usual_slope, prior_contigs = -0.9, 20
     centred = log_lengths - log_lengths.mean()
     slope = (centred @ values + prior_contigs * usual_slope) / (centred @ centred + prior_contigs)
     return np.array([slope, np.median(values - slope * log_lengths)])

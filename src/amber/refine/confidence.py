@@ -14,6 +14,7 @@ from amber.refine.reads import ReadParameters
 
 # Log odds count in full up to this spread of log depth, and by a power of it beyond.
 TIGHT_SPREAD, SPREAD_POWER = 0.06, -0.75
+MAX_MARGIN = 12  # beyond it, a fault of the model is likelier than the odds say
 OUTLYING_COST = 3.0
 
 
@@ -21,5 +22,5 @@ def calibrated(mixture: Mixture, placement: Placement) -> Floats:
     reads, contigs = mixture.model(ReadParameters), np.arange(len(placement.labels))
     best = placement.candidates[contigs, placement.log_odds.argmax(axis=1)]
     trust = (reads.depth_spread / TIGHT_SPREAD).clip(1) ** SPREAD_POWER
-    log_odds = np.minimum(placement.margin, trust[best] * placement.margin)
+    log_odds = np.minimum(placement.margin, trust[best] * placement.margin.clip(max=MAX_MARGIN))
     return expit(log_odds - OUTLYING_COST * reads.outlying(contigs, best) ** 2).astype(np.float32)

@@ -12,8 +12,9 @@ from urllib.parse import quote
 import polars as pl
 
 from amber.errors import AmberError
-from amber.output.folder import RECORD
+from amber.output.publishing import RECORD, finish_publishing
 from amber.output.record import RECORD_FORMAT
+from amber.output.tables import unescaped
 from amber.spreadsheets import read_records
 
 TEXT_COLUMNS = {
@@ -37,12 +38,20 @@ def read_table(path: Path) -> pl.DataFrame:
         table = pl.read_csv(path.read_bytes(), separator="\t", quote_char=None, infer_schema=False)
     except pl.exceptions.PolarsError as error:
         raise AmberError(f"{path}: not a table as AMBER writes it") from error
+    table = table.select(unescaped(pl.all()))
     flags = {"anomalous", "control"} & set(table.columns)
     numbers = pl.exclude(*TEXT_COLUMNS, *flags).cast(pl.Float64, strict=False)
     missing = pl.selectors.by_name("tier", "domain", require_all=False).replace("NA", None)
+    if {"anomalous", "threshold"} <= set(table.columns):
+        # Format 1 has `false` for a sample that was not judged.
+        table = table.with_columns(anomalous=pl.when(pl.col("threshold") != "NA").then("anomalous"))
     return table.with_columns(
-        numbers, missing, *(pl.col(name).str.to_lowercase() == "true" for name in flags)
+        numbers, missing, *(pl.col(name).str.to_lowercase().replace("na", None) == "true" for name in flags)
     )
+
+
+def _binned(table: pl.DataFrame) -> set[tuple[str, ...]]:
+    return set(table.filter(pl.col("bin") != "unbinned").select("contig", "bin").rows())
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,7 @@ class Run:
 
     @cached_property
     def record(self) -> dict[str, Any]:
+        finish_publishing(self.folder)
         if not all((self.folder / name).is_file() for name in (RECORD, "bin_stats.tsv")):
             raise AmberError(f"{self.folder}: not a finished run of amber bin or amber resolve")
         record = json.loads((self.folder / RECORD).read_bytes())
@@ -68,12 +78,14 @@ class Run:
     def libraries(self) -> dict[str, dict[str, Any]]:
         """By the names that its tables give them."""
         table = self.table("damage_per_library.tsv")
-        rows = [] if table is None else table.select("library", "kind").to_dicts()
-        if self.samples and len(self.samples) != len(rows):
-            raise AmberError(
-                f"{self.folder}: it has {len(rows)} libraries, but {len(self.samples)} are listed"
-            )
-        names = self.samples or [row["library"] for row in rows]
+        rows = [] if table is None else table.to_dicts()
+        # Samples are listed by file, and a file may hold several libraries.
+        files = [int(row.get("file") or number) for number, row in enumerate(rows, 1)]
+        if self.samples and len(self.samples) != (count := max(files, default=0)):
+            raise AmberError(f"{self.folder}: it has {count} libraries, but {len(self.samples)} are listed")
+        names = (
+            [self.samples[file - 1] for file in files] if self.samples else [row["library"] for row in rows]
+        )
         return {
             row["library"]: {"sample": name, "kind": row["kind"]}
             for row, name in zip(rows, names, strict=True)
@@ -121,6 +133,12 @@ class Run:
             table = read_table(folder / "damage_per_bin_library.tsv")
             if "depth" not in table.columns:
                 raise AmberError(f"{folder}: it has no depths; run amber damage again")
+            if _binned(read_table(folder / "damage_per_contig.tsv")) != _binned(
+                read_table(self.folder / "bin_confidence.tsv")
+            ):
+                raise AmberError(
+                    f"{folder}: made for other bins than those of {self.folder}; run amber damage again"
+                )
             tables.append(table.select("bin", control=pl.repeat(sample, pl.len()), depth="depth"))
         return pl.concat(tables)
 

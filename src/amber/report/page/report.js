@@ -83,7 +83,7 @@ element("filter").oninput = ({ target }) => {
 if (anomalies) {
   anomalies.sort((a, b) => (b.score ?? -1e9) - (a.score ?? -1e9));
   for (const sample of anomalies) {
-    const flag = sample.anomalous ? "anomalous" : sample.threshold === null ? "not judged" : "normal";
+    const flag = sample.anomalous ? "anomalous" : sample.anomalous === null ? "not judged" : "normal";
     sample.flag = flag + (sample.control ? " (control)" : "");
   }
   const spaces = [["k-mers", "kmers_score"], ["Taxonomy", "taxonomy_score"], ["New sequence", "novelty_score"],
