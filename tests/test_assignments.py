@@ -84,6 +84,7 @@ NUMBERED = contigs_of({f"k_{n}": "A" * length for n, length in enumerate([2000, 
         ("k_0\t0.9\ta\nk_1\t0.8\tb\n", "columns 2 and 3 could each be the bin"),
         ("contig\tbin\tcluster\nk_0\ta\tb\n", "could each be the bin"),
         ("", "no line has"),
+        ("contig\tbin\nk_0\t\n", "no line has"),
         ("contig\tbin\n", "no line has"),
     ],
 )

@@ -136,6 +136,8 @@ def _from_table(path: Path, text: str, lengths: dict[str, int]) -> list[Entry]:
         for line, row in rows.items()
         if line >= start and (line in known or not row[0].startswith("#"))
     ]
+    if not any(entry.bin for entry in entries):
+        raise AmberError(f"{path}: no line has one of the contigs and its bin")
     if delimiter == "\t" and _has_metabat_leftovers(path, titles, entries, lengths):
         log.info("%s: cluster 0 holds the contigs that MetaBAT did not bin", path)
         return [entry for entry in entries if entry.bin != "0"]
