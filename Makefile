@@ -28,6 +28,7 @@ docker podman apptainer singularity:
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 test: lint $(PIPELINES) $(CHECKERS)

@@ -16,7 +16,7 @@ import polars as pl
 from scipy.stats import mannwhitneyu
 from threadpoolctl import threadpool_limits
 
-from amber.arrays import Bools, Floats
+from amber.core.arrays import Bools, Floats
 from amber.qc.axes import KmerAxes, TaxonAxes
 from amber.qc.model import SPACES, AnomalyModel
 from amber.qc.profiles import read_merged

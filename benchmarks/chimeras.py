@@ -8,7 +8,7 @@ import numpy as np
 import pysam
 
 from amber.chimera.workflow import clean_chimeras
-from amber.contigs import Contigs
+from amber.sequence.contigs import Contigs
 from benchmarks.scoring import read_table
 
 SHORTEST_SIDE = 2000

@@ -20,7 +20,7 @@ from amber.features.table import Features
 from amber.markers.quality import Markers
 from amber.settings import Settings
 
-CONTIGS, INPUTS, MARKERS, HITS = 280_000, 138, 198, 60_000
+CONTIGS, INPUTS, MARKERS, DAMAGED_ENDS = 280_000, 138, 198, 60_000
 EPOCHS = 3
 GPU = torch.device("cuda")
 
@@ -34,7 +34,7 @@ def random_inputs(examples: int) -> tuple[Features, Markers]:
     features = Features(
         "", rows, inputs, views.astype(np.float16), rows[:examples], [], damage, damage, damage
     )
-    hits = rng.integers(0, [[CONTIGS], [MARKERS], [1]], (3, HITS))
+    hits = rng.integers(0, [[CONTIGS], [MARKERS], [1]], (3, DAMAGED_ENDS))
     return features, Markers("", CONTIGS, [""] * MARKERS, {}, *hits)
 
 

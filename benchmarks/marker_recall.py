@@ -4,8 +4,8 @@ import sys
 import time
 from pathlib import Path
 
-from amber.contigs import Contigs
 from amber.markers.search import find_markers
+from amber.sequence.contigs import Contigs
 from amber.settings import Settings
 
 THREADS = 2

@@ -21,8 +21,8 @@ def main():
 
     from amber.deconvolve.workflow import deconvolve
     from amber.errors import AmberError
+    from amber.formats import bgzf
     from amber.qc.summary import ReadSummary
-    from amber.reads import bgzf
 
     sequences = {"one": random_dna(600), "two": random_dna(300, 1)}
     bases = sequences["one"][20:60]

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 import pysam
 
-from amber.contigs import Contigs
 from amber.markers.quality import Markers
 from amber.reads.evidence import ReadEvidence
+from amber.sequence.contigs import Contigs
 from amber.settings import Settings
 
 COMPLEMENT = str.maketrans("ACGT", "TGCA")

@@ -4,10 +4,10 @@ import gzip
 import pytest
 from helpers import contigs_of, write_fasta
 
-from amber.assignments import read_assignments
+from amber.core.tables import write_table
 from amber.errors import AmberError
-from amber.output.tables import write_table
-from amber.report.study import read_table
+from amber.formats.bin_tables import read_bin_members
+from amber.formats.own_tables import read_table
 
 SEQUENCES = {"007": "ACGT", "k1|x": "GG", 'q"r': "TTT", "1e5": "A", "left": "CC"}
 CONTIGS = contigs_of(SEQUENCES)
@@ -16,7 +16,7 @@ EXPECTED = [("01", [0, 3]), ("bin.9", [2]), ("bin.10", [1])]
 
 
 def read(path):
-    return [(name, members.tolist()) for name, members in read_assignments(path, CONTIGS).items()]
+    return [(name, members.tolist()) for name, members in read_bin_members(path, CONTIGS).items()]
 
 
 @pytest.mark.parametrize(
@@ -92,17 +92,17 @@ def test_other_tools_tables(tmp_path, text, expected):
     (path := tmp_path / "bins").write_text(text)
     if isinstance(expected, str):
         with pytest.raises(AmberError, match=expected):
-            read_assignments(path, NUMBERED)
+            read_bin_members(path, NUMBERED)
     else:
-        assert {name: found.tolist() for name, found in read_assignments(path, NUMBERED).items()} == expected
+        assert {name: found.tolist() for name, found in read_bin_members(path, NUMBERED).items()} == expected
 
 
 def test_a_folder_may_hold_other_assemblies_bins(tmp_path):
     write_fasta(tmp_path / "cave.1.fa", {"k_0": "A" * 2000})
     write_fasta(tmp_path / "tooth.1.fa", {"k_1": "A" * 900, "k_2": "A" * 2000, "k_77": "A" * 900})
-    assert list(read_assignments(tmp_path, NUMBERED)) == ["cave.1"]
+    assert list(read_bin_members(tmp_path, NUMBERED)) == ["cave.1"]
     with pytest.raises(AmberError, match="not among the contigs"):
-        read_assignments(tmp_path, CONTIGS)
+        read_bin_members(tmp_path, CONTIGS)
 
 
 def test_only_a_finished_run_may_have_no_bins(tmp_path):
@@ -124,5 +124,5 @@ def test_names_that_look_like_formulas_or_quotations_stay_text(tmp_path):
     with open(path) as handle:
         assert [row for row, _ in csv.reader(handle, delimiter="\t")][1:] == ['"a', "'=1+1", "''=b", 'c"d']
     assert read_table(path)["bin"].to_list() == names
-    found = read_assignments(path, contigs_of(dict.fromkeys(names, "A")))
+    found = read_bin_members(path, contigs_of(dict.fromkeys(names, "A")))
     assert [found[name].tolist() for name in names] == [[0], [1], [2], [3]]

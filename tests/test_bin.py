@@ -11,8 +11,8 @@ import pytest
 from conftest import amber, inputs_of
 from helpers import molecules, random_dna, table, write_alignments, write_fasta
 
-from amber.contigs import Contigs, n50
-from amber.output.abin import read_abin
+from amber.formats.abin import read_abin
+from amber.sequence.contigs import Contigs, n50
 from amber.settings import Settings
 from amber.simulate.community import simulate_community
 from amber.workflow import bin_assembly

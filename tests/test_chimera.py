@@ -5,7 +5,7 @@ from helpers import contigs_of, evidence_of, random_dna, table
 from amber.chimera.cleaning import cleaned
 from amber.chimera.joins import find_joins
 from amber.chimera.workflow import clean_chimeras
-from amber.contigs import Contigs
+from amber.sequence.contigs import Contigs
 from benchmarks.chimeras import plant_joins
 
 

@@ -1,14 +1,12 @@
 import math
 from itertools import combinations, product
 
-import igraph
-import leidenalg
 import numpy as np
 import pytest
 from helpers import markers_of
 
-from amber.arrays import groups
 from amber.clustering import phases
+from amber.core.arrays import groups
 from amber.embedding.results import Graph
 from amber.markers.quality import Quality
 from amber.settings import Settings
@@ -58,16 +56,11 @@ def test_penalty_parts_what_the_graph_does_not():
 def test_objective_is_leidenalgs_rber(resolution):
     graph = graph_of(6, {(0, 1): 0.5, (2, 3): 0.2, (4, 5): 0.02})
     sizes = np.random.default_rng(0).integers(20_000, 30_000, 60)
-    (found,) = phases.penalised(graph, sizes, markers_of([[]] * 60, 1), 0).partitions(resolution, range(1))
-    expected = leidenalg.find_partition(
-        igraph.Graph(graph.edges.tolist()),
-        leidenalg.RBERVertexPartition,
-        weights=graph.weights.tolist(),
-        node_sizes=sizes.tolist(),
-        resolution_parameter=resolution,
-        seed=1,
+    network = phases.penalised(graph, sizes, markers_of([[]] * 60, 1), 0)
+    (found,), (expected,) = (
+        network.partitions(resolution, range(1), name) for name in ("igraph", "leidenalg")
     )
-    assert blocks_of(found) == blocks_of(np.array(expected.membership))
+    assert blocks_of(found) == blocks_of(expected)
 
 
 def test_tiers_rank_in_order():

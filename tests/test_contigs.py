@@ -1,4 +1,5 @@
 import gzip
+import lzma
 
 import numpy as np
 import pysam
@@ -7,8 +8,8 @@ from helpers import random_dna
 from hypothesis import given
 from hypothesis import strategies as st
 
-from amber.contigs import Contigs, n50
 from amber.errors import AmberError
+from amber.sequence.contigs import Contigs, n50
 
 CLEAN = b">k141_7 flag=1 len=12\nACGTNRACGTAA\n>a|b:c='1'\nGGGC\n>007\nAT\n"
 
@@ -23,13 +24,14 @@ def read(tmp_path, content):
     "content",
     [
         gzip.compress(CLEAN),
+        lzma.compress(CLEAN),
         CLEAN.replace(b"\n", b"\r\n"),
         CLEAN.replace(b"\n", b"\n\n"),
         CLEAN.replace(b"ACGTNR", b"acgt\nnr"),
         CLEAN.rstrip(),
         b"\xef\xbb\xbf" + CLEAN,
     ],
-    ids=["gzip", "crlf", "blank lines", "case and width", "no last newline", "byte-order mark"],
+    ids=["gzip", "xz", "crlf", "blank lines", "case and width", "no last newline", "byte-order mark"],
 )
 def test_ordinary_files_read_like_the_clean_one(tmp_path, content):
     clean, found = read(tmp_path, CLEAN), read(tmp_path, content)

@@ -9,18 +9,18 @@ from hypothesis import strategies as st
 from amber.damage.curve import Substitutions, fit_curve, is_single_stranded
 from amber.damage.groups import GroupDamage, Preparations
 from amber.damage.mixtures import linkage_terms
+from amber.damage.tables import DAMAGE_FILES
 from amber.damage.workflow import assess_damage
-from amber.output.damage import DAMAGE_FILES
-from amber.reads import layout as at
+from amber.reads import layout
 from amber.settings import Settings
 
 SEQUENCE = random_dna(3000)
-POSITIONS = np.arange(at.POSITIONS)
+POSITIONS = np.arange(layout.POSITIONS)
 
 
 @given(st.floats(0.02, 0.6), st.floats(0.1, 2), st.floats(0, 0.01))
 def test_an_exact_curve_is_recovered(amplitude, decay, floor):
-    sites = np.full((1, at.POSITIONS), 1e5)
+    sites = np.full((1, layout.POSITIONS), 1e5)
     curve = fit_curve(
         Substitutions(sites * (floor + amplitude * np.exp(-decay * POSITIONS)), sites), np.array(floor)
     )
@@ -28,7 +28,7 @@ def test_an_exact_curve_is_recovered(amplitude, decay, floor):
 
 
 def test_intervals_hold_the_truth_about_95_times_in_100():
-    sites = np.full((2000, 1, at.POSITIONS), 1500)
+    sites = np.full((2000, 1, layout.POSITIONS), 1500)
     changed = np.random.default_rng(0).binomial(sites, 0.2 * np.exp(-0.4 * POSITIONS))
     curve = fit_curve(Substitutions(changed, sites), np.zeros(2000))
     assert 0.92 < ((curve.amplitude_low < 0.2) & (curve.amplitude_high > 0.2)).mean() < 0.995
@@ -166,28 +166,30 @@ def test_the_command_writes_what_amber_bin_does(community, run, tmp_path):
 
 def real_verdict(name, molecules):
     """The verdict on a DamageProfiler table's rates, at a given number of molecules."""
-    pairings = np.zeros((2, at.POSITIONS, at.PAIRINGS))
+    substitution_counts = np.zeros((2, layout.POSITIONS, layout.SUBSTITUTION_COLUMNS))
     for end, prefix in enumerate(("5p", "3p")):
         path = shared(f"real/smiley-plots/{name}/{prefix}_freq_misincorporations.txt")
-        rates = pl.read_csv(path, separator="\t", comment_prefix="#").sort("Pos").head(at.POSITIONS)
+        rates = pl.read_csv(path, separator="\t", comment_prefix="#").sort("Pos").head(layout.POSITIONS)
         others = rates.select(r"^[ACGT]>[ACGT]$").drop("C>T", "G>A", "T>C").sum_horizontal()
-        pairings[end, :, at.SITES] = 1
+        substitution_counts[end, :, layout.SITES] = 1
         alike = rates["A>T"] + rates["G>T"], rates["C>A"] + rates["T>A"]
-        pairings[end, :, at.C_T :] = np.column_stack(
+        substitution_counts[end, :, layout.C_T :] = np.column_stack(
             [rates["C>T"], rates["G>A"], rates["T>C"], others, *alike]
         )
-    return verdict_on(pairings, molecules)
+    return verdict_on(substitution_counts, molecules)
 
 
 def verdict_on(rates, molecules, length=60):
-    pairings = rates * molecules / 4
-    classes = np.zeros((1, 1, at.UNSIZED + 1, at.CLASS_COUNTS))
-    classes[..., at.LENGTH_CLASS[length], [at.HALVES, at.ENDS]] = 2 * molecules
-    totals = np.zeros((1, 1, at.TOTALS))
-    totals[..., : at.RECORDS] = 2 * molecules * np.array([length / 2, length, length**2])
-    single_stranded = is_single_stranded(pairings)
+    substitution_counts = rates * molecules / 4
+    classes = np.zeros((1, 1, layout.UNSIZED + 1, layout.CLASS_COUNTS))
+    classes[..., layout.LENGTH_CLASS[length], [layout.HALF_FRAGMENTS, layout.ENDS]] = 2 * molecules
+    totals = np.zeros((1, 1, layout.TOTALS))
+    totals[..., : layout.RECORDS] = 2 * molecules * np.array([length / 2, length, length**2])
+    single_stranded = is_single_stranded(substitution_counts)
     preparations = Preparations(np.array([single_stranded]), *np.zeros((3, 1), bool))
-    damage = GroupDamage(pairings[None, None], classes, totals, linkage_terms(totals[0])[None], preparations)
+    damage = GroupDamage(
+        substitution_counts[None, None], classes, totals, linkage_terms(totals[0])[None], preparations
+    )
     return damage.verdict[0][0], single_stranded
 
 
@@ -211,7 +213,7 @@ def test_real_curves(name, molecules, verdict):
 
 def test_a_real_curve_that_lost_its_soft_clipped_ends_is_not_modern():
     row = pl.read_csv(shared("real/smiley-plots/softclipping/pydamage_results.txt")).row(0, named=True)
-    rates = np.zeros((2, at.POSITIONS, at.PAIRINGS))
-    rates[..., at.SITES] = 1
-    rates[at.FIVE_PRIME, :, at.C_T] = [row[f"CtoT-{position}"] for position in POSITIONS]
+    rates = np.zeros((2, layout.POSITIONS, layout.SUBSTITUTION_COLUMNS))
+    rates[..., layout.SITES] = 1
+    rates[layout.FIVE_PRIME, :, layout.C_T] = [row[f"CtoT-{position}"] for position in POSITIONS]
     assert verdict_on(rates, row["nb_reads_aligned"]) == ("ancient", False)

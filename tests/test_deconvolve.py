@@ -7,9 +7,9 @@ from helpers import molecules, random_dna, table, write_alignments, write_fasta
 from hypothesis import given
 from hypothesis import strategies as st
 
-from amber.contigs import Contigs
 from amber.deconvolve.bases import base_chance
 from amber.deconvolve.workflow import deconvolve
+from amber.sequence.contigs import Contigs
 from amber.settings import Settings
 
 ANCIENT = random_dna(12_000)
@@ -90,7 +90,7 @@ def test_order_regions_and_threads_change_nothing_much(tmp_path, mixture, monkey
     lines = [*mixture[0], *mixture[1]]
     whole = run_on(tmp_path / "whole", ANCIENT, lines)
     monkeypatch.setattr("amber.deconvolve.spool.MOLECULES_PER_REGION", 700)
-    monkeypatch.setattr("amber.reads.bgzf.BLOCKS_PER_BATCH", 1)
+    monkeypatch.setattr("amber.formats.bgzf.BLOCKS_PER_BATCH", 1)
     parts = run_on(tmp_path / "parts", ANCIENT, lines[::-1], threads=3)
     assert parts[0] | {"contig": 0} == pytest.approx(whole[0] | {"contig": 0}, rel=0.002)
     assert wrong_and_uncalled(parts[1], ANCIENT) == (0, pytest.approx(0, abs=0.01))

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from amber.errors import AmberError
-from amber.reads.depth_tables import read_depths
+from amber.formats.depth_tables import read_depths
 from amber.workflow import bin_assembly
 
 CONTIGS = contigs_of({"007 flag=1": random_dna(600), "b": random_dna(700), "short": random_dna(100)})

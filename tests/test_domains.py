@@ -5,11 +5,12 @@ import pytest
 from conftest import shared
 from helpers import contigs_of, markers_of, random_dna
 
-from amber.binning import Binning
-from amber.contigs import LETTERS, Contigs
 from amber.markers.profiles import MarkerProfiles
 from amber.markers.search import find_markers
-from amber.output.bins import Bins
+from amber.output.bins import bin_statistics, reported_bins
+from amber.sequence.binning import Binning
+from amber.sequence.bins import Bins
+from amber.sequence.contigs import LETTERS, Contigs
 from amber.settings import Settings
 from amber.simulate.genomes import generate_genome
 
@@ -17,7 +18,7 @@ from amber.simulate.genomes import generate_genome
 def described(text):
     contigs = Contigs.from_records((str(at), text[at : at + 5000]) for at in range(0, len(text) - 500, 5000))
     bins = Bins(contigs, ["bin"], [np.arange(len(contigs))])
-    row = bins.statistics(find_markers(contigs, Settings(), 2), np.ones(len(contigs)))
+    row = bin_statistics(bins, find_markers(contigs, Settings(), 2), np.ones(len(contigs)))
     return row["domain"][0], row["tier"][0], row["completeness"][0]
 
 
@@ -55,4 +56,4 @@ def test_a_bin_of_short_contigs_is_reported_if_its_markers_show_one_genome(found
     carried = [[marker] for marker in (*range(found), *range(twice))]
     markers = markers_of(carried + [[]] * (400 - len(carried)), 100)
     binning = Binning(contigs.digest, np.zeros(400, int), np.ones(400))
-    assert bool(Bins.reported(contigs, binning, markers, Settings()).names) == is_reported
+    assert bool(reported_bins(contigs, binning, markers, Settings()).names) == is_reported

@@ -8,7 +8,7 @@ from helpers import markers_of
 from hypothesis import given
 from hypothesis import strategies as st
 
-from amber.adamw import AdamW
+from amber.core.adamw import AdamW
 from amber.embedding import neighbours
 from amber.embedding.graph import consensus_graph
 from amber.embedding.loss import info_nce, pair_weights

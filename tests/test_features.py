@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from amber.features.composition import TETRAMERS, chaos_game, tetramer_frequencies
 from amber.features.damage import damage_features
 from amber.features.extract import extract_features
-from amber.reads import layout as at
+from amber.reads import layout
 from amber.settings import Settings
 
 DNA = st.text("ACGTacgtN", min_size=0, max_size=400).map(lambda text: text + "ACGGTCA")
@@ -135,7 +135,7 @@ def test_published_inputs(library):
     features = extract_features(contigs_of(SEQUENCES), [evidence], Settings.of("published"))
     assert features.inputs.shape == (4, 138)
     assert features.views.shape == (4, 6, 138)
-    probed = evidence.probes.reshape(4, 6000 // at.PROBE)
+    probed = evidence.probes.reshape(4, 6000 // layout.PROBE)
     for column, raw in (
         (136, np.log(probed.mean(axis=1) + 0.5)),
         (137, np.log1p(probed.std(axis=1, ddof=1))),

@@ -16,15 +16,15 @@ from helpers import contigs_of, random_dna, table, write_alignments, write_fasta
 
 from amber.chimera.workflow import clean_chimeras
 from amber.clustering.resolve import resolve_runs
-from amber.contigs import Contigs
 from amber.damage.workflow import assess_damage
 from amber.deconvolve.workflow import deconvolve
 from amber.errors import AmberError
 from amber.markers.seed_contigs import find_seeds
 from amber.qc.summary import ReadSummary
-from amber.reads import layout as at
+from amber.reads import layout
 from amber.reads.alignments import Alignments
 from amber.reads.evidence import ReadEvidence
+from amber.sequence.contigs import Contigs
 from amber.settings import Settings
 from amber.workflow import bin_assembly
 
@@ -156,7 +156,9 @@ def test_unknown_bases_and_no_reads(tmp_path, command):
         assert Contigs.from_fasta(path).sequence(0).decode() == sequences["one"]
 
 
-@pytest.mark.parametrize("limit", ["amber.contigs.MAX_CONTIGS", "amber.reads.alignments.MAX_LIBRARIES"])
+@pytest.mark.parametrize(
+    "limit", ["amber.sequence.contigs.MAX_CONTIGS", "amber.reads.alignments.MAX_LIBRARIES"]
+)
 def test_limits(tmp_path, monkeypatch, limit):
     monkeypatch.setattr(limit, 1)
     bams = [write_alignments(tmp_path / name, SEQUENCES, []) for name in ("a.bam", "b.bam")]
@@ -187,9 +189,10 @@ def test_every_valid_file_of_the_sam_and_cram_specifications_is_read():
             assert ReadSummary.from_files([path]).reads == 3
             continue
         contigs = worm if path.name[0].isdigit() and "chr1" not in known else contigs_of(known)
-        assert ReadEvidence.from_file(path, contigs, Settings()).classes[..., at.HALVES].sum() == halves, (
-            path.name
-        )
+        assert (
+            ReadEvidence.from_file(path, contigs, Settings()).classes[..., layout.HALF_FRAGMENTS].sum()
+            == halves
+        ), path.name
 
 
 def test_corrupt_records_never_crash_hang_or_read_out_of_bounds(tmp_path):

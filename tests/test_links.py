@@ -6,13 +6,13 @@ from helpers import contigs_of, evidence_of, random_dna, reverse_complement, sam
 from hypothesis import given
 from hypothesis import strategies as st
 
-from amber.contigs import LETTERS
 from amber.errors import AmberError
-from amber.genes.codons import CODON_BASES, RESIDUE, codon_usage
-from amber.genes.tokens import tokenise
-from amber.links.assembly_graph import read_assembly_graph
-from amber.links.genes import orthologues
-from amber.links.overlaps import end_overlaps
+from amber.formats.assembly_graph import read_assembly_graph
+from amber.sequence.codons import CODON_BASES, RESIDUE, codon_usage
+from amber.sequence.contigs import LETTERS
+from amber.sequence.orthologues import orthologues
+from amber.sequence.overlaps import end_overlaps
+from amber.sequence.tokens import tokenise
 
 
 def turned(sequence, reverse):

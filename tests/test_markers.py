@@ -7,12 +7,12 @@ from helpers import contigs_of, markers_of, reverse_complement
 from hypothesis import given
 from hypothesis import strategies as st
 
-from amber.contigs import Contigs
 from amber.errors import AmberError
-from amber.genes.codons import CODON_BASES, RESIDUE, TGA
 from amber.markers.profiles import MarkerProfiles
 from amber.markers.quality import LACKS_END, LACKS_START, WHOLE, Markers
 from amber.markers.search import find_markers
+from amber.sequence.codons import CODON_BASES, RESIDUE, TGA
+from amber.sequence.contigs import Contigs
 from amber.settings import Settings
 
 SETS = {"bacteria": [[0], [1, 2], [3, 4, 5]], "archaea": [[0, 1], [6], [7]]}

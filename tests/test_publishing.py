@@ -13,16 +13,16 @@ import numpy as np
 import pytest
 from helpers import contigs_of, markers_of, molecules, random_dna, sam, write_alignments, write_fasta
 
-from amber.binning import Binning
-from amber.compiled import kernel
+from amber.core.compiled import kernel
+from amber.core.folder import OutputFolder
+from amber.core.publishing import LEDGER, check_finished
 from amber.deconvolve import spool
-from amber.deconvolve.runs import RUN
+from amber.deconvolve.segments import SEGMENT
 from amber.errors import AmberError
-from amber.output import abin
-from amber.output.bins import Bins
-from amber.output.folder import OutputFolder
-from amber.output.publishing import LEDGER, check_finished
+from amber.formats import abin
 from amber.reads.evidence import ReadEvidence
+from amber.sequence.binning import Binning
+from amber.sequence.bins import Bins
 from amber.settings import Settings
 from amber.workflow import bin_assembly
 
@@ -212,10 +212,10 @@ def test_a_read_whose_cigar_lies_in_a_tag_counts(tmp_path):
 
 
 def test_only_a_pile_of_reads_is_thinned(tmp_path, monkeypatch):
-    monkeypatch.setattr(spool, "MOST_RUNS_PER_WINDOW", 1000)
-    monkeypatch.setattr(spool, "RUNS_AT_ONCE", 7000)
-    runs = np.zeros(50_100, RUN)
+    monkeypatch.setattr(spool, "MOST_SEGMENTS_PER_WINDOW", 1000)
+    monkeypatch.setattr(spool, "SEGMENTS_AT_ONCE", 7000)
+    runs = np.zeros(50_100, SEGMENT)
     runs["molecule"], runs["length"], runs["site"][:100] = np.arange(len(runs)), 50, 5000
-    (files := spool.Spool(tmp_path, np.array([0, 10_000]))).add_runs(runs)
-    sites = files.take_runs(0)["site"]
+    (files := spool.Spool(tmp_path, np.array([0, 10_000]))).add_segments(runs)
+    sites = files.take_segments(0)["site"]
     assert ((sites == 5000).sum(), (sites == 0).sum()) == (100, pytest.approx(1000, rel=0.2))

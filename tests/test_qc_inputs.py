@@ -12,13 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from amber.errors import AmberError
-from amber.kmers import canonical_kmers
+from amber.formats.spreadsheets import split_rows
 from amber.qc import sketch
 from amber.qc.axes import DamageAxes
 from amber.qc.profiles import read_merged, read_profile
 from amber.qc.samples import Sample, read_samples
 from amber.qc.summary import ReadSummary
-from amber.spreadsheets import split_rows
+from amber.sequence.kmers import canonical_kmers
 
 GENOME = random_dna(40_000)
 READS = [GENOME[start : start + 40 + start % 50] for start in range(0, 39_000, 37)]

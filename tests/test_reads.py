@@ -9,17 +9,17 @@ from helpers import contigs_of, evidence_of, molecules, random_dna, reverse_comp
 from hypothesis import given
 from hypothesis import strategies as st
 
-from amber.contigs import Contigs
 from amber.damage.curve import deamination
 from amber.damage.library import LibraryDamage
 from amber.errors import AmberError
-from amber.reads import layout as at
+from amber.reads import layout
 from amber.reads.evidence import ReadEvidence, fragment_lengths
+from amber.sequence.contigs import Contigs
 from amber.settings import Settings
 
 SEQUENCES = {"one": random_dna(900, 1), "two": random_dna(300, 2) + "NNRY" + random_dna(396, 3).lower()}
 ONE = SEQUENCES["one"]
-TABLES = "pairings", "classes", "totals", "windows", "probes"
+TABLES = "substitution_counts", "classes", "totals", "windows", "probes"
 
 
 def assert_same(first, second):
@@ -52,10 +52,10 @@ def alignments(draw):
 
 
 def slow_counts(path):
-    """Depth and terminal pairings, from pysam's view of each read."""
+    """Depth and terminal substitution_counts, from pysam's view of each read."""
     depth = [np.zeros(len(sequence), int) for sequence in SEQUENCES.values()]
-    pairings = np.zeros((2, 2, at.POSITIONS, at.PAIRINGS), int)
-    kinds = {"CT": at.C_T, "GA": at.G_A, "TC": at.T_C}
+    substitution_counts = np.zeros((2, 2, layout.POSITIONS, layout.SUBSTITUTION_COLUMNS), int)
+    kinds = {"CT": layout.C_T, "GA": layout.G_A, "TC": layout.T_C}
     for read in pysam.AlignmentFile(str(path)):
         if (
             read.is_unmapped
@@ -84,26 +84,28 @@ def slow_counts(path):
             hard = size if kind == pysam.CHARD_CLIP else 0
             for base, site in site_of.items():
                 position = hard + (len(bases) - 1 - base if right else base)
-                if position < at.POSITIONS and 0 <= site < len(reference):
+                if position < layout.POSITIONS and 0 <= site < len(reference):
                     pair = reference[site] + bases[base].replace("=", reference[site])
                     if set(pair) <= set("ACGT"):
                         pair = reverse_complement(pair)[::-1] if flipped else pair
-                        counts = pairings[read.reference_id, int(right != flipped), position]
+                        counts = substitution_counts[read.reference_id, int(right != flipped), position]
                         counts["ACGT".index(pair[0])] += 1
-                        counts[kinds.get(pair, at.OTHER)] += pair[0] != pair[1]
-                        counts[at.TO_T] += pair in ("AT", "GT")
-                        counts[at.TO_A] += pair in ("CA", "TA")
-    return depth, pairings
+                        counts[kinds.get(pair, layout.OTHER)] += pair[0] != pair[1]
+                        counts[layout.TO_T] += pair in ("AT", "GT")
+                        counts[layout.TO_A] += pair in ("CA", "TA")
+    return depth, substitution_counts
 
 
 @given(st.lists(alignments(), max_size=15), st.integers(1, 3))
 def test_counts_equal_pysams_view(tmp_path_factory, lines, threads):
     folder = tmp_path_factory.mktemp("reads")
     found = evidence_of(folder, SEQUENCES, lines, threads)
-    depth, pairings = slow_counts(folder / "reads.bam")
-    np.testing.assert_array_equal(found.pairings, pairings)
+    depth, substitution_counts = slow_counts(folder / "reads.bam")
+    np.testing.assert_array_equal(found.substitution_counts, substitution_counts)
     np.testing.assert_allclose(found.depth, [contig.mean() for contig in depth])
-    np.testing.assert_allclose(found.depth_variance, [c[:: at.PROBE].var(ddof=1) for c in depth], atol=1e-9)
+    np.testing.assert_allclose(
+        found.depth_variance, [c[:: layout.PROBE].var(ddof=1) for c in depth], atol=1e-9
+    )
 
 
 def test_a_pair_counts_as_the_merged_read_does(tmp_path):
@@ -115,10 +117,14 @@ def test_a_pair_counts_as_the_merged_read_does(tmp_path):
         sam("one", start + 30, molecule[30:], 147, mate=start, insert=-80),
     ]
     pair = evidence_of(tmp_path, SEQUENCES, mates)
-    for name in ("pairings", "probes"):
+    for name in ("substitution_counts", "probes"):
         np.testing.assert_array_equal(getattr(pair, name), getattr(merged, name))
-    np.testing.assert_array_equal(pair.totals[:, : at.RECORDS], merged.totals[:, : at.RECORDS])
-    assert pair.pairings[0, at.FIVE_PRIME, 0, at.C_T] == pair.pairings[0, at.THREE_PRIME, 0, at.G_A] == 1
+    np.testing.assert_array_equal(pair.totals[:, : layout.RECORDS], merged.totals[:, : layout.RECORDS])
+    assert (
+        pair.substitution_counts[0, layout.FIVE_PRIME, 0, layout.C_T]
+        == pair.substitution_counts[0, layout.THREE_PRIME, 0, layout.G_A]
+        == 1
+    )
     assert (pair.molecules[0], fragment_lengths(pair.classes, pair.totals)[0][0]) == (1, 80)
 
 
@@ -126,14 +132,14 @@ def test_reads_cut_off_by_the_run_have_no_three_prime_end(tmp_path):
     cut = [sam("one", start, ONE[start : start + 75], 16 * (start % 2)) for start in range(200)]
     found = evidence_of(tmp_path, SEQUENCES, [*cut, sam("one", 5, ONE[5:55])])
     assert found.cycles == [75]
-    assert found.pairings[0, :, 0, at.SITES].sum(axis=1).tolist() == [201, 1]
+    assert found.substitution_counts[0, :, 0, layout.SITES].sum(axis=1).tolist() == [201, 1]
 
 
 def test_cut_off_reads_late_in_a_file_are_noticed(tmp_path, monkeypatch):
     whole = molecules("one", ONE, 3000, length=45)
     cut = [sam("one", start, ONE[start : start + 150]) for start in range(300)]
     early = evidence_of(tmp_path, SEQUENCES, cut + whole)
-    monkeypatch.setattr("amber.reads.bgzf.BLOCKS_PER_BATCH", 1)
+    monkeypatch.setattr("amber.formats.bgzf.BLOCKS_PER_BATCH", 1)
     assert_same(evidence_of(tmp_path, SEQUENCES, whole + cut), early)
     assert early.cycles == [150]
 
@@ -199,7 +205,7 @@ def real(fasta, alignments):
 def test_sima_de_los_huesos():
     found = real("authentict/derived.sima.pseudo.fa", "authentict/derived.sima.pseudo.bam")
     assert LibraryDamage.of(found).kind == "ss"
-    rates = deamination(found.pairings.sum(axis=0), single_stranded=True).rate[:, :3]
+    rates = deamination(found.substitution_counts.sum(axis=0), single_stranded=True).rate[:, :3]
     np.testing.assert_allclose(rates, [[0.113, 0.049, 0.025], [0.137, 0.084, 0.045]], atol=0.001)
 
 
@@ -207,7 +213,7 @@ def test_sima_de_los_huesos():
 def test_pydamage_rates(file):
     found = real("pydamage/NZ_JHCB02000018.1.fa", f"pydamage/{file}")
     assert found.molecules[0] == 3016
-    rates = deamination(found.pairings[0], single_stranded=False).rate[at.FIVE_PRIME, :3]
+    rates = deamination(found.substitution_counts[0], single_stranded=False).rate[layout.FIVE_PRIME, :3]
     np.testing.assert_allclose(rates, [0.042, 0.028, 0.029], atol=0.001)
 
 
@@ -223,4 +229,6 @@ def test_real_files_agree(fasta, first, second):
     assert found.molecules.sum() > 0
     other = real(fasta, second)
     # The later totals depend on base qualities, which rescaling lowers.
-    assert_same(*(replace(each, totals=each.totals[:, : at.FAINT_HITS]) for each in (found, other)))
+    assert_same(
+        *(replace(each, totals=each.totals[:, : layout.FAINT_DAMAGED_ENDS]) for each in (found, other))
+    )

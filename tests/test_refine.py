@@ -7,19 +7,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from amber.arrays import UNBINNED, groups
-from amber.binning import Binning
-from amber.contigs import LETTERS, Contigs
-from amber.genes.codons import CODON_BASES, codon_usage
-from amber.genes.tokens import tokenise
+from amber.core.arrays import UNBINNED, groups
+from amber.formats.depths import LibraryDepth
 from amber.markers.search import find_markers
-from amber.reads.depths import LibraryDepth
 from amber.reads.evidence import ReadEvidence
+from amber.refine import rounds
 from amber.refine.composition import Composition, word_frequencies
-from amber.refine.depth import CORE, FLOOR, FREEDOM, MAX_LIBRARIES, OUTLYING, Depth, States
+from amber.refine.depth import CORE, FLOOR, FREEDOM, MAX_POOLS, OUTLYING, Depth, States
 from amber.refine.rounds import refine
 from amber.refine.terms import ContigSubset, log_density
 from amber.refine.weights import best_agreement
+from amber.sequence.binning import Binning
+from amber.sequence.codons import CODON_BASES, codon_usage
+from amber.sequence.contigs import LETTERS, Contigs
+from amber.sequence.tokens import tokenise
 from amber.settings import Settings
 
 
@@ -128,8 +129,8 @@ def test_many_libraries_are_pooled_with_their_likes():
     rng = np.random.default_rng(0)
     counts = rng.poisson(rng.lognormal(3, 1, (200, 20)).repeat(3, axis=1))
     depth = Depth.of(counts, np.full(200, 3000, np.float32), np.full(200, 0.5))
-    assert depth.levels.shape[1] == MAX_LIBRARIES
-    assert all(len(set(np.flatnonzero(depth.pools == pool) // 3)) == 1 for pool in range(MAX_LIBRARIES))
+    assert depth.levels.shape[1] == MAX_POOLS
+    assert all(len(set(np.flatnonzero(depth.pools == pool) // 3)) == 1 for pool in range(MAX_POOLS))
     assert depth.molecules.sum() == counts.sum()
 
 
@@ -183,7 +184,8 @@ def test_halves_of_a_genome_are_merged(refined, monkeypatch):
     truth, run = refined
     start = np.where(np.arange(len(truth)) % 2, truth, truth + 6)
     # In more rounds, one half would also drain the other.
-    monkeypatch.setattr("amber.refine.rounds.ROUNDS", 3)
+    monkeypatch.setattr(rounds, "SEARCH", rounds.SEARCH[:3])
+    monkeypatch.setattr(rounds, "MAX_SETTLING_ROUNDS", 0)
     assert len(recovered(run(start), truth)) == 6
     assert len(recovered(run(start, regroup=False), truth)) < 6
 

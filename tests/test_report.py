@@ -10,8 +10,8 @@ from conftest import ROOT, amber, inputs_of, program
 from helpers import table
 from playwright.sync_api import sync_playwright
 
+from amber.core.tables import write_table
 from amber.errors import AmberError
-from amber.output.tables import write_table
 from amber.report.workflow import report_run, report_study
 
 CONTIG = "</script><img/src=x/onerror=alert(1)>"

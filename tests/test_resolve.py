@@ -5,8 +5,8 @@ from helpers import markers_of, table
 from hypothesis import given
 from hypothesis import strategies as st
 
-from amber.arrays import groups
 from amber.clustering.resolve import affinity, consensus
+from amber.core.arrays import groups
 from amber.markers.seed_contigs import seed_contigs
 from amber.settings import Settings
 from benchmarks.scoring import read_bins

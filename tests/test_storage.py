@@ -5,12 +5,12 @@ from helpers import contigs_of, markers_of
 from hypothesis import given
 from hypothesis import strategies as st
 
-from amber import storage
-from amber.binning import Binning
+from amber.core import storage
+from amber.core.folder import OutputFolder
 from amber.errors import AmberError
+from amber.formats.abin import read_abin, write_abin
 from amber.markers.quality import Markers
-from amber.output.abin import read_abin, write_abin
-from amber.output.folder import OutputFolder
+from amber.sequence.binning import Binning
 
 MARKERS = markers_of([[0, 2], [], [1]], 3)
 

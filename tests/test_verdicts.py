@@ -18,12 +18,12 @@ from helpers import (
 )
 
 from amber.damage.library import LibraryDamage
+from amber.damage.tables import write_damage
 from amber.damage.workflow import assess_damage
 from amber.deconvolve.workflow import deconvolve
-from amber.output.bins import Bins
-from amber.output.damage import write_damage
-from amber.reads.depths import load_libraries
 from amber.reads.evidence import ReadEvidence
+from amber.reads.libraries import load_libraries
+from amber.sequence.bins import Bins
 from amber.settings import Settings
 
 GENOME = {"c": random_dna(40_000)}

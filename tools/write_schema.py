@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from amber.chimera.cleaning import ACTIONS
-from amber.settings import PER_LIBRARY, PRESETS, Settings
+from amber.settings import EVERYDAY, PER_LIBRARY, PRESETS, Settings
 
 SCHEMA = Path(__file__).parent.parent / "nextflow_schema.json"
 CONFIG = SCHEMA.parent / "conf/settings.config"
@@ -67,6 +67,7 @@ OWN = {
         ),
         "trace_report_suffix": parameter("Ends the names in pipeline_info.", hidden=True),
         "help": parameter("List the parameters.", False),
+        "help_all": parameter("List the hidden ones too.", False),
     },
 }
 
@@ -79,6 +80,7 @@ def schema() -> dict[str, Any]:
         choices = list(get_args(setting.type)) or None
         if setting.name not in PER_LIBRARY:
             about = parameter(text, setting.default, enum=choices, minimum=low, maximum=high)
+            about |= {} if setting.name in EVERYDAY else {"hidden": True}
             if setting.name in UNSET:
                 # A launch form submits every default, which would overrule the preset or the model.
                 default = json.dumps(setting.default)

@@ -16,14 +16,14 @@ process AMBER_CLUSTER {
     script:
     def chunks = [markers].flatten().collect { file -> "--markers ${file}" }.join(' ')
     """
-    amber-cluster \\
+    amber cluster \\
         --contigs contigs.fa \\
         --graph ${graph} \\
         ${chunks} \\
         --output clusters.npz \\
         --settings settings.json --threads ${task.cpus}
 
-    amber-versions ${task.process} > versions.yml
+    amber versions ${task.process} > versions.yml
     """
 
     stub:

@@ -17,7 +17,7 @@ process AMBER_DECONVOLVE {
     """
     for file in library_*/*; do libraries+=(--bam "\$file"); done
 
-    amber-deconvolve \\
+    amber deconvolve \\
         --contigs contigs.fa \\
         "\${libraries[@]}" ${preparation} \\
         --bins bins.abin \\
@@ -25,7 +25,7 @@ process AMBER_DECONVOLVE {
         ${task.ext.args ?: ''} \\
         --settings settings.json --threads ${task.cpus}
 
-    amber-versions ${task.process} > versions.yml
+    amber versions ${task.process} > versions.yml
     """
 
     stub:

@@ -17,14 +17,14 @@ process AMBER_EMBED {
     script:
     def chunks = [markers].flatten().collect { file -> "--markers ${file}" }.join(' ')
     """
-    amber-embed \\
+    amber embed \\
         --features ${features} \\
         ${chunks} \\
         --restart ${restart} \\
         --output embedding.npz \\
         --settings settings.json --threads ${task.cpus}
 
-    amber-versions ${task.process} > versions.yml
+    amber versions ${task.process} > versions.yml
     """
 
     stub:

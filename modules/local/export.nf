@@ -17,7 +17,7 @@ process AMBER_EXPORT {
     def libraries = [reads].flatten().collect { file -> "--reads ${file}" }.join(' ')
     def chunks = [markers].flatten().collect { file -> "--markers ${file}" }.join(' ')
     """
-    amber-export \\
+    amber export \\
         --contigs contigs.fa \\
         ${libraries} ${preparation} \\
         ${chunks} \\
@@ -28,7 +28,7 @@ process AMBER_EXPORT {
         --output ${task.ext.prefix}binning \\
         --settings settings.json --threads ${task.cpus}
 
-    amber-versions ${task.process} > versions.yml
+    amber versions ${task.process} > versions.yml
     """
 
     stub:

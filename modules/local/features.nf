@@ -16,13 +16,13 @@ process AMBER_FEATURES {
     script:
     def libraries = [reads].flatten().collect { file -> "--reads ${file}" }.join(' ')
     """
-    amber-features \\
+    amber features \\
         --contigs contigs.fa \\
         ${libraries} ${preparation} \\
         --output features.npz \\
         --settings settings.json --threads ${task.cpus}
 
-    amber-versions ${task.process} > versions.yml
+    amber versions ${task.process} > versions.yml
     """
 
     stub:

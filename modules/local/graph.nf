@@ -17,13 +17,13 @@ process AMBER_GRAPH {
     script:
     def restarts = [embeddings].flatten().collect { file -> "--embedding ${file}" }.join(' ')
     """
-    amber-graph \\
+    amber graph \\
         --features ${features} \\
         ${restarts} \\
         --output graph.npz \\
         --settings settings.json --threads ${task.cpus}
 
-    amber-versions ${task.process} > versions.yml
+    amber versions ${task.process} > versions.yml
     """
 
     stub:

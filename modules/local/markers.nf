@@ -16,14 +16,14 @@ process AMBER_MARKERS {
 
     script:
     """
-    amber-markers \\
+    amber markers \\
         --contigs contigs.fa \\
         ${hmm ? '--hmm profiles.hmm' : ''} \\
         --chunk ${chunk} --chunks ${chunks} \\
         --output markers.npz \\
         --settings settings.json --threads ${task.cpus}
 
-    amber-versions ${task.process} > versions.yml
+    amber versions ${task.process} > versions.yml
     """
 
     stub:

@@ -18,13 +18,13 @@ process AMBER_QC {
     """
     echo ${sheet.getBytes('UTF-8').encodeBase64()} | base64 -d > samples.csv
 
-    amber-qc ${model ? 'score --model model' : 'screen'} \\
+    amber qc ${model ? 'score --model model' : 'screen'} \\
         --samples samples.csv \\
         --output qc \\
         ${task.ext.args ?: ''} \\
         --threads ${task.cpus}
 
-    amber-versions ${task.process} > versions.yml
+    amber versions ${task.process} > versions.yml
     """
 
     stub:

@@ -16,13 +16,13 @@ process AMBER_QC_SUMMARISE {
     """
     for file in reads_*/*; do files+=(--reads "\$file"); done
 
-    amber-qc summarise \\
+    amber qc summarise \\
         "\${files[@]}" \\
         ${contigs ? '--contigs contigs.fa' : ''} \\
         --output summary.npz \\
         --threads ${task.cpus}
 
-    amber-versions ${task.process} > versions.yml
+    amber versions ${task.process} > versions.yml
     """
 
     stub:

@@ -15,13 +15,13 @@ process AMBER_READS {
 
     script:
     """
-    amber-reads \\
+    amber reads \\
         --contigs contigs.fa \\
         --bam library/* \\
         --output reads.npz \\
         --settings settings.json --threads ${task.cpus}
 
-    amber-versions ${task.process} > versions.yml
+    amber versions ${task.process} > versions.yml
     """
 
     stub:

@@ -17,7 +17,7 @@ process AMBER_REFINE {
     def libraries = [reads].flatten().collect { file -> "--reads ${file}" }.join(' ')
     def chunks = [markers].flatten().collect { file -> "--markers ${file}" }.join(' ')
     """
-    amber-refine \\
+    amber refine \\
         --contigs contigs.fa \\
         ${libraries} ${preparation} \\
         ${chunks} \\
@@ -25,7 +25,7 @@ process AMBER_REFINE {
         --output binning.npz \\
         --settings settings.json --threads ${task.cpus}
 
-    amber-versions ${task.process} > versions.yml
+    amber versions ${task.process} > versions.yml
     """
 
     stub:

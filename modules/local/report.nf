@@ -18,12 +18,12 @@ process AMBER_REPORT {
     """
     echo ${sheet.getBytes('UTF-8').encodeBase64()} | base64 -d > libraries.csv
 
-    amber-report \\
+    amber report \\
         --libraries libraries.csv \\
         ${qc ? '--anomalies qc/anomalies.tsv' : ''} \\
         --output study
 
-    amber-versions ${task.process} > versions.yml
+    amber versions ${task.process} > versions.yml
     """
 
     stub:

@@ -18,7 +18,7 @@ process AMBER_RESOLVE {
     """
     for file in library_*/*; do libraries+=(--bam "\$file"); done
 
-    amber-resolve \\
+    amber resolve \\
         --contigs contigs.fa \\
         "\${libraries[@]}" ${preparation} \\
         --runs ${runs} \\
@@ -27,7 +27,7 @@ process AMBER_RESOLVE {
         ${task.ext.args ?: ''} \\
         --settings settings.json --threads ${task.cpus}
 
-    amber-versions ${task.process} > versions.yml
+    amber versions ${task.process} > versions.yml
     """
 
     stub:

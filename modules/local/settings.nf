@@ -15,9 +15,9 @@ process AMBER_SETTINGS {
     script:
     """
     echo ${changed.getBytes('UTF-8').encodeBase64()} | base64 -d > changed.json
-    amber-settings --settings changed.json > settings.json
+    amber settings --settings changed.json > settings.json
 
-    amber-versions ${task.process} > versions.yml
+    amber versions ${task.process} > versions.yml
     """
 
     stub:

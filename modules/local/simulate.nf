@@ -14,12 +14,12 @@ process AMBER_SIMULATE {
 
     script:
     """
-    amber-simulate \\
+    amber simulate \\
         --output community \\
         --seed ${meta.seed} \\
         ${task.ext.args ?: ''}
 
-    amber-versions ${task.process} > versions.yml
+    amber versions ${task.process} > versions.yml
     """
 
     stub:

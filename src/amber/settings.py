@@ -9,7 +9,14 @@ from amber.errors import AmberError
 
 # Settings that take one of these values for all libraries, or one per library with commas between.
 PER_LIBRARY = {"library_type": ("auto", "ds", "ss"), "udg": ("auto", "none", "half", "full")}
+# The settings that users choose between. The others are the published method's, and switches for ablation.
+EVERYDAY = {
+    *("min_length", "anchor_length", "min_mapq", "library_type", "udg", "encoder_seed", "device"),
+    *("random_seed", "min_confidence", "min_short_confidence", "min_bin_size", "min_bin_n50"),
+    *("min_baseq", "min_ancient_depth", "min_modern_depth", "min_base_probability", "false_alarm_rate"),
+}
 MAX_SEED = 2**31 - 1
+MAX_LIBRARIES = 1000
 
 
 def _setting(default: Any, group: str, text: str, low: float | None = None, high: float | None = None) -> Any:
@@ -69,6 +76,9 @@ class Settings:
     scale_resolution: bool = _setting(
         True, "Clustering", "Scale the sweep to the number of genomes, in place of 0.5 to 5."
     )
+    leiden: Literal["igraph", "leidenalg"] = _setting(
+        "igraph", "Clustering", "The library that optimises the RBER objective; igraph is faster."
+    )
     leiden_restarts: int = _setting(1, "Clustering", "Seeds per resolution.", 1, 1000)
     marker_penalty: float = _setting(
         0.0, "Clustering", "Edges are multiplied by exp(-penalty × shared markers).", 0, 100
@@ -121,9 +131,9 @@ class Settings:
                 allowed = f"from {low} to {high}" if high else f"at least {low}"
                 raise AmberError(f"{flag} is {value}; it must be {allowed}")
         for name, choices in PER_LIBRARY.items():
-            for value in sorted(set(getattr(self, name).split(",")) - set(choices)):
+            if unknown := set(getattr(self, name).split(",")) - set(choices):
                 raise AmberError(
-                    f"--{name.replace('_', '-')} is {value}; it must be one of {', '.join(choices)}"
+                    f"--{name.replace('_', '-')} is {min(unknown)}; it must be one of {', '.join(choices)}"
                 )
 
     def preparations(self, libraries: int) -> list[tuple[str, ...]]:
@@ -197,6 +207,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "k": 100,
         "partgraph_ratio": 50.0,
         "scale_resolution": False,
+        "leiden": "leidenalg",
         "leiden_restarts": 25,
         "marker_penalty": 3.0,
         "pool_partitions": False,

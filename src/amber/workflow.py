@@ -1,53 +1,65 @@
 """Contigs and alignments to bins: every stage, in one process."""
 
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from amber.binning import Binning
-from amber.contigs import Contigs
+from amber.core.files import StrPath, StrPaths, as_paths, fingerprint, optional_path
+from amber.core.folder import OutputFolder
+from amber.core.record import RunRecord
+from amber.core.stage_store import StageStore
 from amber.embedding.results import Embedding, Graph
 from amber.errors import AmberError
 from amber.features.extract import extract_features
 from amber.features.table import Features
-from amber.files import fingerprint
-from amber.links.assembly_graph import read_assembly_graph
+from amber.formats.assembly_graph import read_assembly_graph
+from amber.formats.depth_tables import read_depths
 from amber.markers.profiles import MarkerProfiles
 from amber.markers.quality import Markers
 from amber.markers.search import find_markers
-from amber.output.export import Results, binning_folder, export
-from amber.output.record import RunRecord
+from amber.output.export import Results
 from amber.reads.alignments import open_libraries
-from amber.reads.depth_tables import read_depths
 from amber.reads.evidence import ReadEvidence
 from amber.refine.rounds import refine
-from amber.report.workflow import report_run
-from amber.resume import StageStore
+from amber.report.finish import FINISHED_RUN, finish_run
+from amber.sequence.binning import Binning
+from amber.sequence.contigs import Contigs
 from amber.settings import Settings
 
 
 def bin_assembly(
-    contigs: Path,
-    bams: Sequence[Path],
-    output: Path,
+    contigs: StrPath,
+    bams: StrPaths,
+    output: StrPath,
     settings: Settings | None = None,
     threads: int = 1,
-    hmm: Path | None = None,
-    work: Path | None = None,
-    depths: Sequence[Path] = (),
-    assembly_graph: Path | None = None,
+    hmm: StrPath | None = None,
+    work: StrPath | None = None,
+    depths: StrPaths = (),
+    assembly_graph: StrPath | None = None,
 ) -> pl.DataFrame:
-    """Do what `amber bin` does. Returns the rows of bin_stats.tsv, each with its damage_class.
+    """Bin an assembly into genomes, as `amber bin` does.
 
-    `depths` are tables that stand in for `bams`, which must then be empty.
+    Args:
+        contigs: The assembly's FASTA file.
+        bams: A BAM, CRAM or SAM file per library; none if there are `depths`.
+        output: The folder for the results.
+        hmm: CheckM's profiles, in place of the packaged ones.
+        work: A folder that keeps the stage files, for runs with other settings to reuse.
+        depths: Tables of depth, or their folder, in place of `bams`.
+        assembly_graph: The assembler's graph, in GFA or FASTG.
+
+    Returns:
+        A row per bin: the columns of bin_stats.tsv, and `damage_class`.
     """
+    contigs, output, bams, depths = Path(contigs), Path(output), as_paths(bams), as_paths(depths)
+    hmm, work, assembly_graph = optional_path(hmm), optional_path(work), optional_path(assembly_graph)
     if bool(bams) == bool(depths):
         raise AmberError("give either --bam, once per library, or --depth")
     settings = settings or Settings()
-    folder = binning_folder(output)
+    folder = OutputFolder(output, "bin", FINISHED_RUN)
     folder.check([contigs, *bams, *depths, *filter(None, (hmm, assembly_graph))])
     inputs = {
         "contigs": contigs,
@@ -113,11 +125,8 @@ def bin_assembly(
             [clusters, fingerprint(assembly_graph)],
             partial(refine, kept, libraries, markers, clusters, settings, threads, links),
         )
-        with record.timing("export"):
-            results = Results(assembly, kept, libraries, markers, features, embeddings[0], binning)
-            summary = export(results, staging, settings, threads)
-        record.write(staging)
-        report_run(staging, contigs.name)
+        results = Results.of_stages(assembly, libraries, markers, features, embeddings[0], binning, settings)
+        summary = finish_run(results, staging, record, contigs.name, threads)
         if work is None:
             store.drop_unused()
     return summary

@@ -3,7 +3,7 @@
 include { AMBER_SIMULATE                   } from '../../modules/local/simulate'
 include { checkStageable ; readSamplesheet } from './samplesheet'
 
-// A name that is safe in a command and as a folder, and differs if the given one does.
+// A name that is safe in a command and as a folder, and differs if the given one does: amber.core.names.encoded.
 def encoded(name) {
     return java.net.URLEncoder.encode(name, 'UTF-8').replace('+', '%20').replace('*', '%2A').replaceAll('^\\.', '%2E').replaceAll('^-', '%2D')
 }

@@ -31,13 +31,13 @@ def inRange(name, value, about) {
     return value
 }
 
-def helpText(schema) {
+def helpText(schema, with_hidden) {
     def groups = schema['$defs'].values().collect { group ->
-        def lines = group['properties'].findAll { _name, about -> !about.hidden }.collect { name, about ->
+        def lines = group['properties'].findAll { _name, about -> with_hidden || !about.hidden }.collect { name, about ->
             "  --${name.padRight(22)} ${about.description}" + (about.containsKey('default') ? " [${about['default']}]" : '')
         }
-        ([group.title] + lines).join('\n')
-    }
+        lines ? ([group.title] + lines).join('\n') : null
+    }.findAll()
     return (['nextflow run amber -profile docker --input SAMPLESHEET --outdir DIR'] + groups).join('\n\n')
 }
 
@@ -77,8 +77,8 @@ def readParameters() {
         }
         [name, inRange(name, typed(name, value, known[name].type), known[name])]
     }
-    if (given.help) {
-        log.info(helpText(schema))
+    if (given.help || given.help_all) {
+        log.info(helpText(schema, given.help_all))
         exit(0)
     }
     def own = schema['$defs'].subMap('input_output_options', 'steps', 'libraries', 'qc', 'execution').values().collectMany { group -> group['properties'].keySet() }

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from amber.arrays import Floats, Ints
 from amber.chimera.flanks import EVIDENCE, Contrast, Points, contrast
+from amber.core.arrays import Floats, Ints
 
 RIDGE = 1.0
 # The odds of a join at a point, before any evidence. Higher finds more joins, true and false.

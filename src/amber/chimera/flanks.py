@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amber.arrays import Floats, Ints, ratio
-from amber.contigs import Contigs
+from amber.core.arrays import Floats, Ints, ratio
 from amber.features.composition import tetramer_frequencies
-from amber.kmers import gc_shares
-from amber.reads import layout as at
+from amber.reads import layout
 from amber.reads.evidence import ReadEvidence, first_cells
+from amber.sequence.contigs import Contigs
+from amber.sequence.kmers import gc_shares
 
 SHORTEST_FLANK, LONGEST_FLANK = 6, 32  # windows
 EVIDENCE = "composition", "depth", "library_shares", "damage", "fragment_length"
@@ -35,12 +35,12 @@ class Points(NamedTuple):
 
 
 def points_of(contigs: Contigs, libraries: list[ReadEvidence], rows: Ints) -> Points:
-    counts = contigs.lengths[rows] // at.WINDOW
+    counts = contigs.lengths[rows] // layout.WINDOW
     owner = np.repeat(np.arange(len(rows)), counts)
     window = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
-    sites = contigs.starts[rows][owner] + at.WINDOW * window
-    tetramers = tetramer_frequencies(contigs.text, sites, np.full(len(sites), at.WINDOW))
-    cells = first_cells(contigs.lengths, at.WINDOW)[rows][owner] + window
+    sites = contigs.starts[rows][owner] + layout.WINDOW * window
+    tetramers = tetramer_frequencies(contigs.text, sites, np.full(len(sites), layout.WINDOW))
+    cells = first_cells(contigs.lengths, layout.WINDOW)[rows][owner] + window
     reads = np.stack([library.windows[cells] for library in libraries], axis=1)
     running = [
         np.cumsum(np.insert(table, 0, 0, axis=0), axis=0, dtype=np.float64) for table in (tetramers, reads)
@@ -72,10 +72,10 @@ class Contrast(NamedTuple):
 def contrast(left: Flanks, right: Flanks) -> Contrast:
     sides = np.stack([left.reads, right.reads])
     molecules, log_length = (
-        sides[..., at.WINDOW_HALVES] / 2,
-        sides[..., at.WINDOW_LOG_LENGTH] / 2 / at.LOG_SCALE,
+        sides[..., layout.WINDOW_HALF_FRAGMENTS] / 2,
+        sides[..., layout.WINDOW_LOG_LENGTH] / 2 / layout.LOG_SCALE,
     )
-    ends, hits = sides[..., at.WINDOW_ENDS], sides[..., at.WINDOW_HITS]
+    ends, hits = sides[..., layout.WINDOW_ENDS], sides[..., layout.WINDOW_DAMAGED_ENDS]
     total, windows = molecules.sum(axis=2) + 1, np.stack([left.windows, right.windows])
     inverse_windows, inverse_total = (1 / windows).sum(axis=0), (1 / total).sum(axis=0)
 

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from amber.arrays import Ints, batches
 from amber.chimera.detector import Detector
 from amber.chimera.flanks import EVIDENCE, LONGEST_FLANK, SHORTEST_FLANK, Flanks, Points, points_of
-from amber.contigs import Contigs
-from amber.parallel import gather
-from amber.progress import log
-from amber.reads import layout as at
+from amber.core.arrays import Ints, batches
+from amber.core.parallel import gather
+from amber.core.progress import log
+from amber.reads import layout
 from amber.reads.evidence import ReadEvidence
+from amber.sequence.contigs import Contigs
 
 BATCH_BASES, TRAINING_BASES = 2_000_000, 30_000_000
 TRAINING_POINTS = 40_000
@@ -29,12 +29,12 @@ class Join(NamedTuple):
 def find_joins(
     contigs: Contigs, libraries: list[ReadEvidence], min_confidence: float = 0.5, threads: int = 1
 ) -> list[Join]:
-    long = np.flatnonzero(contigs.lengths >= 2 * SHORTEST_FLANK * at.WINDOW)
+    long = np.flatnonzero(contigs.lengths >= 2 * SHORTEST_FLANK * layout.WINDOW)
     if len(long) < MIN_CONTIGS:
         log.warning(
             "No join is looked for: that takes %d contigs of %d bp",
             MIN_CONTIGS,
-            2 * SHORTEST_FLANK * at.WINDOW,
+            2 * SHORTEST_FLANK * layout.WINDOW,
         )
         return []
     rng = np.random.default_rng(0)
@@ -42,7 +42,7 @@ def find_joins(
     training = shuffled[
         : max(MIN_CONTIGS, int(np.searchsorted(contigs.lengths[shuffled].cumsum(), TRAINING_BASES)))
     ]
-    step = 1 + int(contigs.lengths[training].sum()) // at.WINDOW // (2 * TRAINING_POINTS)
+    step = 1 + int(contigs.lengths[training].sum()) // layout.WINDOW // (2 * TRAINING_POINTS)
 
     def thinned(batch: slice) -> Points:
         points = points_of(contigs, libraries, training[batch])
@@ -69,7 +69,7 @@ def find_joins(
             point = near[np.where(unexplained[near], sharpness[near], -1).argmax()]
             # A join also raises the odds of every point whose flanks reach it.
             unexplained[_around(points, point)] = False
-            place = int(points.contig[point]), int(points.window[point]) * at.WINDOW
+            place = int(points.contig[point]), int(points.window[point]) * layout.WINDOW
             joins.append(Join(*place, float(expit(odds[peak])), EVIDENCE[evidence[peak]]))
         return joins
 

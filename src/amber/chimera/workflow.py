@@ -1,32 +1,42 @@
 """`amber chimera`."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
 import numpy as np
 import polars as pl
 
-from amber.arrays import UNBINNED, groups
 from amber.chimera.cleaning import ACTIONS, cleaned
 from amber.chimera.joins import find_joins
-from amber.command import analysis
+from amber.core.arrays import UNBINNED, groups
+from amber.core.files import StrPath, StrPaths
+from amber.core.tables import write_table
 from amber.errors import AmberError
-from amber.output.bins import Bins
-from amber.output.tables import write_table
+from amber.reads.inputs import analysis
+from amber.sequence.bins import Bins
 from amber.settings import Settings
 
 
 def clean_chimeras(
-    contigs: Path,
-    bams: Sequence[Path],
-    output: Path,
-    bins: Path | None = None,
+    contigs: StrPath,
+    bams: StrPaths,
+    output: StrPath,
+    bins: StrPath | None = None,
     action: str = "split",
     min_confidence: float = 0.5,
     settings: Settings | None = None,
     threads: int = 1,
 ) -> pl.DataFrame:
-    """Returns the rows of chimeras.tsv."""
+    """Find the contigs that join two genomes, as `amber chimera` does.
+
+    Args:
+        contigs: The assembly's FASTA file.
+        bams: A BAM, CRAM or SAM file per library.
+        output: The folder for the results.
+        bins: Any binner's bins, as a folder of FASTA files, a table or a run.
+        action: What cleaned.fa gets of such a contig: "split", "remove" or "keep".
+        min_confidence: The lowest score, from 0 to 1, that counts as a join.
+
+    Returns:
+        A row per join, as in chimeras.tsv.
+    """
     if action not in ACTIONS:
         raise AmberError(f"--chimera-action is {action}; it must be one of {', '.join(ACTIONS)}")
     if not 0 < min_confidence <= 1:

@@ -57,9 +57,8 @@ def _stop(number: int, _frame: object) -> None:
     raise SystemExit(128 + number)
 
 
-def main(*command: str) -> None:
-    """Run the process's arguments, after any that are given here."""
-    # Before NumPy loads: see amber.parallel.
+def main() -> None:
+    # Before NumPy loads: see amber.core.parallel.
     for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS"):
         os.environ[pool] = "1"
     for number in (signal.SIGTERM, signal.SIGHUP):
@@ -67,7 +66,7 @@ def main(*command: str) -> None:
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, _stop)
     try:
-        app([*command, *sys.argv[1:]], prog_name="amber")
+        app(prog_name="amber")
     except (AmberError, OSError) as error:
         sys.exit(f"amber: {' '.join(str(error).splitlines())}")
     except MemoryError:

@@ -160,16 +160,35 @@ def report(
 
 def simulate(
     output: OutputDirectory,
-    genome: Annotated[list[Path] | None, Option(help="A genome's FASTA file. Once per genome.")] = None,
+    genomes: Annotated[
+        list[Path] | None, Option("--genomes", "--genome", help="A folder of genomes, or one's FASTA file.")
+    ] = None,
     generate: Annotated[int, Option(help="Genomes to generate if none is given.")] = 6,
     libraries: Annotated[int, Option(help="Number of libraries.")] = 1,
     depth: Annotated[float, Option(help="Median depth of a genome.")] = 12,
     seed: Annotated[int, Option(help="Random seed.")] = 1,
+    pick: Annotated[int, Option(help="Main genomes to draw from those given; 0 takes all.")] = 0,
+    relatives: Annotated[int, Option(help="Pairs among those that are each other's nearest.")] = 0,
+    rare: Annotated[int, Option(help="Further genomes of which only fragments assemble.")] = 0,
+    foreign: Annotated[list[Path] | None, Option(help="FASTA of eukaryotes or viruses, or a folder.")] = None,
+    kind: Annotated[
+        list[str] | None, Option(help="A library's kind: ds, ss, half-udg or full-udg. Once per kind.")
+    ] = None,
+    damage: Annotated[float, Option(help="Median deamination at the terminal base.")] = 0.22,
+    modern_length: Annotated[
+        float, Option(help="Mean length of modern fragments; ancient ones have 60.")
+    ] = 160,
+    depth_spread: Annotated[float, Option(help="Standard deviation of the genomes' log depths.")] = 0.4,
+    contig_length: Annotated[int, Option(help="Mean length of a contig.")] = 5000,
+    accessory: Annotated[float, Option(help="Share of a mixed genome that only one strain has.")] = 0,
 ) -> None:
-    """Make a small ancient community with known truth."""
+    """Make an ancient community with known truth."""
     from amber.simulate.community import simulate_community
+    from amber.simulate.recipe import Recipe
 
-    simulate_community(output, genome or generate, libraries, depth, seed)
+    mix = pick, relatives, rare, foreign or (), kind or ["ds"]
+    recipe = Recipe(*mix, damage, modern_length, depth_spread, contig_length, accessory)
+    simulate_community(output, genomes or generate, libraries, depth, seed, recipe)
     print(f"Contigs, alignments and truth are in {output}")
 
 

@@ -8,13 +8,13 @@ from dataclasses import Field, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from typer import Option
+from typer import Context, Exit, Option
 
-from amber.errors import AmberError
-from amber.settings import PRESETS, Settings
+from amber.errors import check_range
+from amber.settings import EVERYDAY, PRESETS, Settings
 
 Command = Callable[..., None]
-ContigsFile = Annotated[Path, Option("--contigs", help="The assembly: FASTA, plain or gzip.")]
+ContigsFile = Annotated[Path, Option("--contigs", help="The assembly: FASTA, plain or compressed.")]
 _BAM = Option("--bam", help="Reads aligned to it: BAM, CRAM or SAM. Once per library.")
 Bams = Annotated[list[Path], _BAM]
 OptionalBams = Annotated[list[Path] | None, _BAM]
@@ -50,9 +50,21 @@ def _setting_option(setting: Field[Any]) -> inspect.Parameter:
     kind: Any = str if choices else setting.type
     text, group = setting.metadata["help"], setting.metadata["group"]
     option = Option(
-        help=text, show_default=str(setting.default).lower(), rich_help_panel=group, metavar=choices
+        help=text,
+        show_default=str(setting.default).lower(),
+        rich_help_panel=group,
+        metavar=choices,
+        hidden=setting.name not in EVERYDAY,
     )
     return _parameter(setting.name, kind | None, None, option)
+
+
+def _show_all(context: Context, wanted: bool) -> None:
+    if wanted:
+        for option in context.command.params:
+            option.hidden = False  # type: ignore[attr-defined]
+        print(context.get_help(), end="")
+        raise Exit
 
 
 def _with_options(command: Command, run: Command, taken: str, added: list[inspect.Parameter]) -> Command:
@@ -91,15 +103,14 @@ def configured(*groups: str) -> Callable[[Command], Command]:
         ),
         *map(_setting_option, chosen),
     ]
+    everything = Option("--help-all", help="Show every setting.", callback=_show_all, is_eager=True)
+    added.append(_parameter("help_all", bool, False, everything))
     if "Encoder" in groups:
-        added.append(
-            _parameter(
-                "cpu", bool, False, Option("--cpu", help="As --device cpu.", rich_help_panel="Encoder")
-            )
-        )
+        cpu = Option("--cpu", help="As --device cpu.", rich_help_panel="Encoder", hidden=True)
+        added.append(_parameter("cpu", bool, False, cpu))
 
     def decorate(command: Command) -> Command:
-        def run(preset: str | None, settings_file: Path | None, **given: Any) -> None:
+        def run(preset: str | None, settings_file: Path | None, help_all: bool, **given: Any) -> None:
             changes = {
                 setting.name: value for setting in chosen if (value := given.pop(setting.name)) is not None
             }
@@ -116,13 +127,13 @@ def configured(*groups: str) -> Callable[[Command], Command]:
 def _checked_threads(threads: int | None) -> int:
     from joblib import cpu_count
 
-    if threads is not None and not 1 <= threads <= 1024:
-        raise AmberError(f"--threads is {threads}; it must be from 1 to 1024")
+    if threads is not None:
+        check_range("threads", threads, 1, 1024)
     return threads or cpu_count()
 
 
 def _start_log(verbose: bool) -> None:
-    from amber.progress import log
+    from amber.core.progress import log
 
     if not log.handlers:
         log.addHandler(logging.StreamHandler())

@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from amber.cli.options import AssemblyGraph, Command, ContigsFile, Depths, Hmm, OutputDirectory, configured
 from amber.errors import AmberError
 from amber.settings import BIN_GROUPS, STAGE_GROUPS, Settings
 
 if TYPE_CHECKING:
-    from amber.contigs import Contigs
-    from amber.reads.depths import Libraries
+    from amber.reads.libraries import Libraries
+    from amber.sequence.contigs import Contigs
 
 OutputFile = Annotated[Path, Option("--output", help="Stage file to write.")]
 ReadsFiles = Annotated[list[Path] | None, Option("--reads", help="From amber reads. Once per library.")]
@@ -20,7 +20,7 @@ FeaturesFile = Annotated[Path, Option("--features", help="From amber features.")
 
 
 def _binnable(path: Path, settings: Settings) -> "Contigs":
-    from amber.contigs import Contigs
+    from amber.sequence.contigs import Contigs
 
     return Contigs.from_fasta(path).at_least(settings.min_length)
 
@@ -29,9 +29,9 @@ def _inputs(
     contigs: Path, reads: list[Path] | None, depths: list[Path] | None, settings: Settings
 ) -> tuple["Contigs", "Contigs", "Libraries"]:
     """The assembly, the contigs that may be binned, and the libraries."""
-    from amber.contigs import Contigs
-    from amber.reads.depth_tables import read_depths
-    from amber.reads.depths import load_libraries
+    from amber.formats.depth_tables import read_depths
+    from amber.reads.libraries import load_libraries
+    from amber.sequence.contigs import Contigs
 
     if bool(reads) == bool(depths):
         raise AmberError("give either --reads, once per library, or --depth")
@@ -48,6 +48,13 @@ def print_settings(settings: Settings) -> None:
     print(settings.to_json())
 
 
+def versions(title: Annotated[str, Argument(help="The heading to list them under.")] = "amber") -> None:
+    """Print the versions of AMBER and its libraries, as YAML."""
+    from amber.core.versions import installed_versions
+
+    print(f'"{title}":', *(f'{name}: "{found}"' for name, found in installed_versions().items()), sep="\n  ")
+
+
 @configured(*STAGE_GROUPS["reads"])
 def reads(
     contigs: ContigsFile,
@@ -58,10 +65,10 @@ def reads(
     depths: Depths = None,
 ) -> None:
     """Count depth, damage and fragment lengths in one file of alignments."""
-    from amber.contigs import Contigs
+    from amber.formats.depth_tables import read_depths
     from amber.reads.alignments import open_libraries
-    from amber.reads.depth_tables import read_depths
     from amber.reads.evidence import MergedLibraries, ReadEvidence
+    from amber.sequence.contigs import Contigs
 
     if bam and not depths:
         files = open_libraries([bam], _binnable(contigs, settings))
@@ -122,10 +129,10 @@ def embed(
     restart: Annotated[int, Option(min=0, help="Which restart to train, from 0.")] = 0,
 ) -> None:
     """Train one encoder, and embed the contigs."""
+    from amber.core.progress import progress
     from amber.embedding import training
     from amber.features.table import Features
     from amber.markers.chunks import load_markers
-    from amber.progress import progress
 
     table = Features.load(features)
     with progress("Training the encoder", 1) as advance:
@@ -183,10 +190,10 @@ def refine(
     assembly_graph: AssemblyGraph = None,
 ) -> None:
     """Fit a model per bin, and place every contig."""
-    from amber.binning import Binning
-    from amber.links.assembly_graph import read_assembly_graph
+    from amber.formats.assembly_graph import read_assembly_graph
     from amber.markers.chunks import load_markers
     from amber.refine import rounds
+    from amber.sequence.binning import Binning
 
     _, kept, libraries = _inputs(contigs, reads, depths, settings)
     links = read_assembly_graph(assembly_graph, kept) if assembly_graph else None
@@ -209,29 +216,28 @@ def export(
     name: Annotated[str | None, Option(help="The report's title.", show_default="the contigs' file")] = None,
 ) -> None:
     """Write the bins and their tables."""
-    from amber.binning import Binning
     from amber.cli.summary import print_bins
+    from amber.core.folder import OutputFolder
+    from amber.core.record import RunRecord
     from amber.embedding.results import Embedding
     from amber.features.table import Features
     from amber.markers.chunks import load_markers
-    from amber.output import export as stage
-    from amber.output.record import RunRecord
-    from amber.report.workflow import report_run
+    from amber.output.export import Results
+    from amber.report.finish import FINISHED_RUN, finish_run
+    from amber.sequence.binning import Binning
 
-    folder, record = stage.binning_folder(output), RunRecord(settings)
+    folder = OutputFolder(output, "bin", FINISHED_RUN)
     folder.check([contigs, *(depths or ())])
     assembly, kept, libraries = _inputs(contigs, reads, depths, settings)
     table = Features.load(features, kept.digest)
     found = load_markers(markers, kept.digest), table, Embedding.load_for(embedding, table)
-    results = stage.Results(assembly, kept, libraries, *found, Binning.load(binning, kept.digest))
+    results = Results.of_stages(assembly, libraries, *found, Binning.load(binning, kept.digest), settings)
     with folder.claimed() as staging:
-        with record.timing("export"):
-            summary = stage.export(results, staging, settings, threads)
-        record.write(staging)
-        report_run(staging, name or contigs.name)
+        summary = finish_run(results, staging, RunRecord(settings), name or contigs.name, threads)
     print_bins(summary, output)
 
 
 COMMANDS: dict[str, Command] = {"settings": print_settings} | {
-    command.__name__: command for command in (reads, markers, features, embed, graph, cluster, refine, export)
+    command.__name__: command
+    for command in (versions, reads, markers, features, embed, graph, cluster, refine, export)
 }

@@ -11,13 +11,13 @@ from joblib import Parallel, delayed
 from joblib.externals.loky import get_reusable_executor
 from scipy.sparse import csr_array
 
-from amber.arrays import UNBINNED, Floats, Ints, groups, labels_of, ratio
-from amber.binning import Binning
 from amber.clustering.leiden import Network
-from amber.contigs import Contigs
+from amber.core.arrays import UNBINNED, Floats, Ints, groups, labels_of, ratio
+from amber.core.progress import progress
 from amber.embedding.results import Graph
 from amber.markers.quality import Markers, Quality
-from amber.progress import progress
+from amber.sequence.binning import Binning
+from amber.sequence.contigs import Contigs
 from amber.settings import Settings
 
 PUBLISHED_RESOLUTIONS = np.geomspace(0.5, 5, 6)
@@ -34,6 +34,17 @@ MIN_EDGE_VISITS_FOR_PROCESSES = 1_500_000
 def cluster(
     contigs: Contigs, graph: Graph, markers: Markers, settings: Settings, threads: int = 1
 ) -> Binning:
+    """Partition the graph with Leiden at several resolutions, and keep what the markers favour.
+
+    Args:
+        contigs: Those that may be binned.
+        graph: From `consensus_graph`.
+        markers: The hits on `contigs`.
+
+    Returns:
+        Arrays of shape (contigs,): each one's cluster or UNBINNED, and the share of its edge weight
+        that stays there.
+    """
     labels, confidence = np.full(len(contigs), UNBINNED, np.int32), np.zeros(len(contigs), np.float32)
     if len(graph.anchors):
         markers = markers.of(graph.anchors)
@@ -76,7 +87,8 @@ def sweep(network: Network, markers: Markers, settings: Settings, threads: int =
     partitions = []
     try:
         with progress("Clustering", len(resolutions)) as advance:
-            for found in workers(delayed(network.partitions)(each, seeds) for each in resolutions):
+            tasks = (delayed(network.partitions)(each, seeds, settings.leiden) for each in resolutions)
+            for found in workers(tasks):
                 partitions += [without_small(partition, network.sizes, settings) for partition in found]
                 advance(1)
     except BrokenExecutor as error:
@@ -128,7 +140,8 @@ def split_contaminated(
             # A resolution is relative to its graph's density: keep that of the whole graph.
             density = [net.adjacency.sum() / float(net.sizes.sum()) ** 2 for net in (network, subgraph)]
             finer = SPLIT_FACTOR * resolution * density[0] / max(density[1], 1e-300)
-            (found,) = subgraph.partitions(finer, range(settings.random_seed, settings.random_seed + 1))
+            seed = range(settings.random_seed, settings.random_seed + 1)
+            (found,) = subgraph.partitions(finer, seed, settings.leiden)
             trial = [nodes[part] for part in groups(without_small(found, subgraph.sizes, settings))]
             after = markers.assess(markers.hits_in(trial))
             # Shattering a good genome also lowers the excess.

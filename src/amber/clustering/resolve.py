@@ -4,28 +4,27 @@ Contigs that every run treats alike are one node, and a node is joined only to t
 its bins, so no bin's pairs are ever built.
 """
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from scipy.sparse import coo_array, csr_array
 
-from amber.arrays import UNBINNED, Floats, Ints, groups, ratio
-from amber.binning import Binning
 from amber.clustering.leiden import Network
 from amber.clustering.phases import pool, without_small
-from amber.command import analysis
+from amber.core.arrays import UNBINNED, Floats, Ints, groups, ratio
+from amber.core.files import StrPath, StrPaths, as_paths
 from amber.errors import AmberError
+from amber.formats.bin_tables import read_bins
 from amber.markers.profiles import MarkerProfiles
 from amber.markers.quality import Markers
 from amber.markers.search import find_markers
-from amber.output.abin import write_abin
-from amber.output.bins import Bins
-from amber.output.contig_map import write_contig_map
-from amber.output.export import RUN_FILES, write_reads_tables
-from amber.output.tables import write_table
-from amber.report.workflow import report_run
+from amber.output.bins import reported_bins
+from amber.output.export import Results
+from amber.reads.inputs import analysis
+from amber.report.finish import FINISHED_RUN, finish_run
+from amber.sequence.binning import Binning
+from amber.sequence.bins import Bins
 from amber.settings import Settings
 
 HUBS = 32
@@ -96,37 +95,42 @@ def agreement(bins: Bins, runs: Ints) -> tuple[Floats, Floats]:
 
 
 def resolve_runs(
-    contigs: Path,
-    runs: Sequence[Path],
-    output: Path,
-    bams: Sequence[Path] = (),
+    contigs: StrPath,
+    runs: StrPaths,
+    output: StrPath,
+    bams: StrPaths = (),
     settings: Settings | None = None,
     threads: int = 1,
-    hmm: Path | None = None,
+    hmm: StrPath | None = None,
 ) -> pl.DataFrame:
-    """Returns the rows of bin_stats.tsv. Depth and damage are reported if there are `bams`."""
+    """Find the bins that several runs agree on, as `amber resolve` does.
+
+    Args:
+        contigs: The assembly's FASTA file.
+        runs: Each run's bins, as a folder of FASTA files, a table or a run.abin.
+        output: The folder for the results.
+        bams: The libraries, if depth and damage are to be reported.
+        hmm: CheckM's profiles, in place of the packaged ones.
+
+    Returns:
+        A row per bin: the columns of bin_stats.tsv and, with `bams`, `damage_class`.
+    """
+    runs = as_paths(runs)
     if not runs:
         raise AmberError("give the runs to resolve with --runs")
     settings, profiles = settings or Settings(), MarkerProfiles.load(hmm)
-    with analysis("resolve", RUN_FILES, output, contigs, bams or None, None, settings, threads, runs) as job:
+    with analysis(
+        "resolve", FINISHED_RUN, output, contigs, bams or None, None, settings, threads, runs
+    ) as job:
         kept, job.record.facts["runs"] = job.contigs, runs
-        table = np.column_stack([Bins.read(run, kept).labels for run in runs])
+        table = np.column_stack([read_bins(run, kept).labels for run in runs])
         # Only contigs that some run has binned can matter.
         binned = np.flatnonzero((table != UNBINNED).any(axis=1))
         found = find_markers(kept.take(binned), settings, threads, profiles)
         hits = binned[found.hit_contig], found.hit_marker, found.hit_part
         markers = Markers(kept.digest, len(kept), found.names, found.sets, *hits)
         labels = consensus(table, kept.lengths, markers, settings)
-        bins = Bins.reported(kept, Binning(kept.digest, labels, np.ones(len(kept))), markers, settings)
+        bins = reported_bins(kept, Binning(kept.digest, labels, np.ones(len(kept))), markers, settings)
         stability, support = agreement(bins, table)
-        bins.write(job.folder, job.assembly, support)
-        write_abin(job.folder / "run.abin", kept, bins.labels, markers)
-        depth = np.full(len(kept), np.nan)
-        if job.libraries:
-            depth, _ = write_reads_tables(job.folder, bins, job.libraries, settings, threads)
-        statistics = pl.DataFrame(bins.statistics(markers, depth) | {"stability": stability})
-        write_table(job.folder / "bin_stats.tsv", statistics)
-        write_contig_map(job.folder, bins, depth)
-        job.record.write(job.folder)
-        report_run(job.folder, contigs.name)
-    return statistics
+        results = Results(job.assembly, bins, support, job.libraries, markers, None, {"stability": stability})
+        return finish_run(results, job.folder, job.record, Path(contigs).name, threads)

@@ -11,9 +11,9 @@ from typing import Self
 
 import numpy as np
 
-from amber.arrays import Bools, Floats, Numbers, ratio
+from amber.core.arrays import Bools, Floats, Numbers, ratio
 from amber.damage.curve import Curve, Substitutions, background, deamination, fit_curve
-from amber.reads import layout as at
+from amber.reads import layout
 
 MIN_AMPLITUDE = 0.01
 MIN_Z, MIN_FADING_Z = 4, 1.5
@@ -28,13 +28,19 @@ MASKED_SHARE = 0.2
 
 def duplication(totals: Numbers) -> Floats:
     """The factor by which copies, geometric in number, inflate the variance of a count."""
-    return (2 * ratio(totals[..., at.RECORDS], totals[..., at.DISTINCT], empty=1) - 1).clip(1)
+    return (2 * ratio(totals[..., layout.RECORDS], totals[..., layout.DISTINCT], empty=1) - 1).clip(1)
 
 
-def _look_alikes(pairings: Numbers, single_stranded: bool) -> Substitutions:
+def _look_alikes(substitution_counts: Numbers, single_stranded: bool) -> Substitutions:
     """By end and position: the other two bases that could be read as deamination's, without it."""
-    to_t = Substitutions(pairings[..., at.TO_T], pairings[..., at.A_SITES] + pairings[..., at.G_SITES])
-    to_a = Substitutions(pairings[..., at.TO_A], pairings[..., at.C_SITES] + pairings[..., at.T_SITES])
+    to_t = Substitutions(
+        substitution_counts[..., layout.TO_T],
+        substitution_counts[..., layout.A_SITES] + substitution_counts[..., layout.G_SITES],
+    )
+    to_a = Substitutions(
+        substitution_counts[..., layout.TO_A],
+        substitution_counts[..., layout.C_SITES] + substitution_counts[..., layout.T_SITES],
+    )
     reads_as_t = np.array([[True], [single_stranded]])
     return Substitutions(*(np.where(reads_as_t, *tables) for tables in zip(to_t, to_a, strict=True)))
 
@@ -45,12 +51,12 @@ class Ends:
 
     damage: Substitutions
     look_alikes: Substitutions
-    pairings: Floats
+    substitution_counts: Floats
 
     @classmethod
-    def of(cls, pairings: Numbers, totals: Numbers, single_stranded: Bools, used: Bools) -> Self:
+    def of(cls, substitution_counts: Numbers, totals: Numbers, single_stranded: Bools, used: Bools) -> Self:
         """From counts by group and library, pooling those that are `used`, each by its own chemistry."""
-        independent = pairings[:, used] / duplication(totals[:, used])[..., None, None, None]
+        independent = substitution_counts[:, used] / duplication(totals[:, used])[..., None, None, None]
         kinds = [(independent[:, single_stranded[used] == kind].sum(axis=1), kind) for kind in (False, True)]
         damage, look_alikes = (
             Substitutions(*np.sum([count(*each) for each in kinds], axis=0))
@@ -60,7 +66,7 @@ class Ends:
 
     @cached_property
     def curve(self) -> Curve:
-        return fit_curve(self.damage, background(self.pairings))
+        return fit_curve(self.damage, background(self.substitution_counts))
 
     @cached_property
     def is_masked(self) -> Bools:
@@ -70,8 +76,8 @@ class Ends:
     @cached_property
     def _is_foreign(self) -> Bools:
         """By end: whether the terminal bases are often not the molecule's."""
-        terminal = self.pairings[:, :, 0]
-        other = ratio(terminal[..., at.OTHER], terminal[..., at.SITES].sum(axis=-1), empty=0)
+        terminal = self.substitution_counts[:, :, 0]
+        other = ratio(terminal[..., layout.OTHER], terminal[..., layout.SITES].sum(axis=-1), empty=0)
         return other >= MAX_OTHER_MISMATCHES
 
     @cached_property

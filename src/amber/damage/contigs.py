@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from scipy.special import expit, logit
 
-from amber.arrays import Bools, Floats, Ints, Numbers, ratio
+from amber.core.arrays import Bools, Floats, Ints, Numbers, ratio
 from amber.damage.authenticity import duplication
 from amber.damage.groups import ANCIENT, MIXED, MODERN, UNDETERMINED, GroupDamage
 from amber.damage.library import LibraryDamage
@@ -34,13 +34,17 @@ class Hypotheses:
     is_damaged: Bools
 
     @classmethod
-    def of(cls, groups: GroupDamage, wholes: list[LibraryDamage], unbinned: int | None = None) -> Self:
+    def of(
+        cls, groups: GroupDamage, library_damage: list[LibraryDamage], unbinned: int | None = None
+    ) -> Self:
         """The `unbinned` group is no one genome."""
         is_mixed = groups.verdict[0] == MIXED
         hit_rate, chance = groups.hit_rate.copy(), groups.populations.chance_rate
         if unbinned is not None:
             is_mixed[unbinned], hit_rate[unbinned] = False, 0
-        usual = np.array([WEAK_TAXON * whole.populations.hit_rate * whole.is_damaged for whole in wholes])
+        usual = np.array(
+            [WEAK_TAXON * whole.populations.hit_rate * whole.is_damaged for whole in library_damage]
+        )
         # A UDG-treated library says nothing of a genome that another library shows to be damaged.
         hit_rate = np.where(hit_rate > 0, hit_rate, usual if usual.any() else FAINT_HIT_RATE)
         ancient, every = groups.ancient_molecules, groups.molecules

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amber.arrays import Floats, Numbers, ratio
+from amber.core.arrays import Floats, Numbers, ratio
 from amber.reads.layout import C_SITES, C_T, FIVE_PRIME, G_A, G_SITES, POSITIONS, T_C, T_SITES, THREE_PRIME
 
 DECAYS = np.geomspace(0.05, 5, 120)
@@ -17,8 +17,11 @@ class Substitutions(NamedTuple):
     sites: Floats
 
     @classmethod
-    def of(cls, pairings: Numbers, sites: int, changed: int) -> "Substitutions":
-        return cls(pairings[..., changed].astype(np.float64), pairings[..., sites].astype(np.float64))
+    def of(cls, substitution_counts: Numbers, sites: int, changed: int) -> "Substitutions":
+        return cls(
+            substitution_counts[..., changed].astype(np.float64),
+            substitution_counts[..., sites].astype(np.float64),
+        )
 
     @property
     def rate(self) -> Floats:
@@ -54,30 +57,30 @@ class Curve(NamedTuple):
         )
 
 
-def deamination(pairings: Numbers, single_stranded: bool) -> Substitutions:
+def deamination(substitution_counts: Numbers, single_stranded: bool) -> Substitutions:
     """By end and position. Filling in a double-stranded molecule turns its 3′ C>T into G>A."""
-    five = Substitutions.of(pairings[..., FIVE_PRIME, :, :], C_SITES, C_T)
+    five = Substitutions.of(substitution_counts[..., FIVE_PRIME, :, :], C_SITES, C_T)
     three = Substitutions.of(
-        pairings[..., THREE_PRIME, :, :], *((C_SITES, C_T) if single_stranded else (G_SITES, G_A))
+        substitution_counts[..., THREE_PRIME, :, :], *((C_SITES, C_T) if single_stranded else (G_SITES, G_A))
     )
     return Substitutions(*(np.stack(ends, axis=-2) for ends in zip(five, three, strict=True)))
 
 
-def background(pairings: Numbers) -> Floats:
+def background(substitution_counts: Numbers) -> Floats:
     """The transition rate that errors and strain differences give without any damage.
 
     Damage raises 5′ G>A a little, and T>C wherever the assembler took it for the consensus: take the lower.
     """
-    g_to_a = Substitutions.of(pairings[..., FIVE_PRIME, :, :], G_SITES, G_A).pooled().rate
-    t_to_c = Substitutions.of(pairings, T_SITES, T_C).pooled((-2, -1)).rate
+    g_to_a = Substitutions.of(substitution_counts[..., FIVE_PRIME, :, :], G_SITES, G_A).pooled().rate
+    t_to_c = Substitutions.of(substitution_counts, T_SITES, T_C).pooled((-2, -1)).rate
     return np.nan_to_num(np.fmin(g_to_a, t_to_c))
 
 
-def is_single_stranded(pairings: Numbers, library_type: str = "auto") -> bool:
+def is_single_stranded(substitution_counts: Numbers, library_type: str = "auto") -> bool:
     """Whether a whole library's 3′ ends show clearly more C>T than G>A."""
     if library_type != "auto":
         return library_type == "ss"
-    single, double = (deamination(pairings[:, :2], kind).pooled() for kind in (True, False))
+    single, double = (deamination(substitution_counts[:, :2], kind).pooled() for kind in (True, False))
     variance = sum(ratio(s.changed + 1, s.sites**2)[THREE_PRIME] for s in (single, double))
     excess = single.rate[THREE_PRIME] - 1.5 * double.rate[THREE_PRIME]
     return bool(excess > 3 * np.sqrt(variance))

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from amber.arrays import Bools, Floats, Ints, Numbers, ratio, sum_by
+from amber.core.arrays import Bools, Floats, Ints, Numbers, ratio, sum_by
 from amber.damage.authenticity import MIN_AMPLITUDE, Ends, duplication
 from amber.damage.curve import Curve
 from amber.damage.library import LibraryDamage
 from amber.damage.mixtures import has_linked_strain, has_undamaged_class, linkage_terms, modern_is_longer
 from amber.damage.populations import ENOUGH_MOLECULES, Populations, fit_populations, pooled_ancient
-from amber.reads import layout as at
+from amber.reads import layout
 from amber.reads.evidence import ReadEvidence, fragment_lengths
 
 ANCIENT, MIXED, MODERN, UNDETERMINED = "ancient", "mixed", "modern", "undetermined"
@@ -33,8 +33,10 @@ class Preparations(NamedTuple):
     is_full_udg: Bools
 
     @classmethod
-    def of(cls, wholes: list[LibraryDamage]) -> "Preparations":
-        facts = [(w.single_stranded, w.is_damaged, w.treatment == "half", w.udg == "full") for w in wholes]
+    def of(cls, library_damage: list[LibraryDamage]) -> "Preparations":
+        facts = [
+            (w.single_stranded, w.is_damaged, w.treatment == "half", w.udg == "full") for w in library_damage
+        ]
         return cls(*np.array(facts).T)
 
 
@@ -42,7 +44,7 @@ class Preparations(NamedTuple):
 class GroupDamage:
     """Counts by (group, library), with the other axes of `ReadEvidence`."""
 
-    pairings: Numbers
+    substitution_counts: Numbers
     classes: Numbers
     totals: Numbers
     linkage: Floats  # sums of `linkage_terms`
@@ -51,36 +53,50 @@ class GroupDamage:
     is_part_of_mixture: Bools | bool = False
 
     @classmethod
-    def of(cls, libraries: list[ReadEvidence], wholes: list[LibraryDamage], labels: Ints, count: int) -> Self:
+    def of(
+        cls, libraries: list[ReadEvidence], library_damage: list[LibraryDamage], labels: Ints, count: int
+    ) -> Self:
         tables = [
             [sum_by(labels, table, count) for table in _tables(each, slice(None))] for each in libraries
         ]
-        return cls._stacked(tables, wholes)
+        return cls._stacked(tables, library_damage)
 
     @classmethod
-    def of_contigs(cls, libraries: list[ReadEvidence], wholes: list[LibraryDamage], rows: slice) -> Self:
+    def of_contigs(
+        cls, libraries: list[ReadEvidence], library_damage: list[LibraryDamage], rows: slice
+    ) -> Self:
         tables: list[list[Floats]] = [
             [table.astype(np.float64) for table in _tables(each, rows)] for each in libraries
         ]
-        return cls._stacked(tables, wholes)
+        return cls._stacked(tables, library_damage)
 
     @classmethod
     def without_reads(cls) -> Self:
         """One group, in one library."""
-        shapes = (2, at.POSITIONS, at.PAIRINGS), (at.UNSIZED + 1, at.CLASS_COUNTS), (at.TOTALS,)
-        pairings, classes, totals = (np.zeros((1, 1, *shape)) for shape in shapes)
+        shapes = (
+            (2, layout.POSITIONS, layout.SUBSTITUTION_COLUMNS),
+            (layout.UNSIZED + 1, layout.CLASS_COUNTS),
+            (layout.TOTALS,),
+        )
+        substitution_counts, classes, totals = (np.zeros((1, 1, *shape)) for shape in shapes)
         return cls(
-            pairings, classes, totals, linkage_terms(totals[0])[None], Preparations(*np.zeros((4, 1), bool))
+            substitution_counts,
+            classes,
+            totals,
+            linkage_terms(totals[0])[None],
+            Preparations(*np.zeros((4, 1), bool)),
         )
 
     @classmethod
-    def _stacked(cls, tables: list[list[Floats]], wholes: list[LibraryDamage]) -> Self:
-        pairings, classes, totals, linkage = (np.stack(table, axis=1) for table in zip(*tables, strict=True))
-        return cls(pairings, classes, totals, linkage, Preparations.of(wholes))
+    def _stacked(cls, tables: list[list[Floats]], library_damage: list[LibraryDamage]) -> Self:
+        substitution_counts, classes, totals, linkage = (
+            np.stack(table, axis=1) for table in zip(*tables, strict=True)
+        )
+        return cls(substitution_counts, classes, totals, linkage, Preparations.of(library_damage))
 
     @property
     def _counts(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("pairings", "classes", "totals", "linkage")}
+        return {name: getattr(self, name) for name in ("substitution_counts", "classes", "totals", "linkage")}
 
     def in_library(self, library: int) -> "GroupDamage":
         one = slice(library, library + 1)
@@ -93,7 +109,7 @@ class GroupDamage:
         return replace(self, **counts)
 
     def _ends_in(self, used: Bools) -> Ends:
-        return Ends.of(self.pairings, self.totals, self.libraries.single_stranded, used)
+        return Ends.of(self.substitution_counts, self.totals, self.libraries.single_stranded, used)
 
     @cached_property
     def _witnesses(self) -> list[Bools]:
@@ -145,12 +161,12 @@ class GroupDamage:
     @cached_property
     def populations(self) -> Populations:
         """As if any unevenness of damage were a modern population. `has_two_populations` says if it is."""
-        return fit_populations(self.classes, self.pairings)
+        return fit_populations(self.classes, self.substitution_counts)
 
     @cached_property
     def molecules(self) -> Floats:
         """By group, library and length class."""
-        return self.classes[..., at.HALVES] / 2
+        return self.classes[..., layout.HALF_FRAGMENTS] / 2
 
     @cached_property
     def _apparent_ancient(self) -> Floats:
@@ -218,7 +234,7 @@ class GroupDamage:
     def verdict(self) -> tuple[Numbers, Numbers]:
         """Each group's damage class, and the reason."""
         ancient_bases, bases = (
-            table.sum(axis=1)[:, : at.UNSIZED] @ at.CLASS_LENGTHS
+            table.sum(axis=1)[:, : layout.UNSIZED] @ layout.CLASS_LENGTHS
             for table in (self._apparent_ancient, self.molecules)
         )
         is_uneven = self.is_damaged & (ratio(ancient_bases, bases, empty=1) < 1 - MIN_MODERN_SHARE)
@@ -246,7 +262,7 @@ class GroupDamage:
         ]
         conditions, classes, reasons = zip(*rules, strict=True)
         reason = np.select(conditions, reasons, "short undamaged fragments, as after UDG treatment")
-        is_old = (self.molecules.any(axis=2) & (self.totals[..., at.RECORDS] == 0)).any(axis=1)
+        is_old = (self.molecules.any(axis=2) & (self.totals[..., layout.RECORDS] == 0)).any(axis=1)
         return np.select(conditions, classes, UNDETERMINED), np.where(is_old, reason + OLD_COUNTS, reason)
 
     @property
@@ -258,4 +274,4 @@ class GroupDamage:
 
 def _tables(library: ReadEvidence, rows: slice) -> tuple[Ints, Ints, Ints, Floats]:
     totals = library.totals[rows]
-    return library.pairings[rows], library.classes[rows], totals, linkage_terms(totals)
+    return library.substitution_counts[rows], library.classes[rows], totals, linkage_terms(totals)

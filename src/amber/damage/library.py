@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from amber.arrays import Floats, Ints
+from amber.core.arrays import Floats, Ints
 from amber.damage.authenticity import Ends
 from amber.damage.curve import Curve, is_single_stranded
 from amber.damage.populations import Populations, ancient_posteriors, expected_molecules, fit_populations
-from amber.reads import layout as at
+from amber.reads import layout
 from amber.reads.evidence import ReadEvidence
 from amber.settings import Settings
 
@@ -37,15 +37,22 @@ class LibraryDamage:
 
     @classmethod
     def of(cls, library: ReadEvidence, library_type: str = "auto", udg: str = "auto") -> Self:
-        pairings, classes, totals = (
-            table.sum(axis=0, dtype=np.int64) for table in (library.pairings, library.classes, library.totals)
+        substitution_counts, classes, totals = (
+            table.sum(axis=0, dtype=np.int64)
+            for table in (library.substitution_counts, library.classes, library.totals)
         )
-        single_stranded = is_single_stranded(pairings, library_type)
+        single_stranded = is_single_stranded(substitution_counts, library_type)
         ends = Ends.of(
-            pairings[None, None], totals[None, None], np.array([single_stranded]), np.ones(1, bool)
+            substitution_counts[None, None], totals[None, None], np.array([single_stranded]), np.ones(1, bool)
         )
         return cls(
-            single_stranded, ends, classes, totals, fit_populations(classes, pairings), library_type, udg
+            single_stranded,
+            ends,
+            classes,
+            totals,
+            fit_populations(classes, substitution_counts),
+            library_type,
+            udg,
         )
 
     @property
@@ -68,7 +75,7 @@ class LibraryDamage:
         if not self.is_damaged and not (is_given and self.udg == "full"):
             return UNDAMAGED if self.ends.is_undamaged[0] else UNKNOWN_KIND
         # Only the 3′ end tells the two kinds apart.
-        if not is_given and self.ends.damaged_ends[0, at.THREE_PRIME] < TELLING_Z:
+        if not is_given and self.ends.damaged_ends[0, layout.THREE_PRIME] < TELLING_Z:
             return UNKNOWN_KIND
         treatment = "" if self.treatment == "none" else f"-{self.treatment}-udg"
         return ("ss" if self.single_stranded else "ds") + treatment
@@ -77,7 +84,10 @@ class LibraryDamage:
     def is_rescaled(self) -> bool:
         """Whether most damaged bases have a low quality, as mapDamage leaves them, and no sequencer does."""
         beyond_errors = self.is_damaged and self.populations.hit_rate > 2 * self.populations.chance_rate
-        return bool(beyond_errors and 2 * self.totals[at.FAINT_HITS] > self.classes[:, at.HITS].sum())
+        return bool(
+            beyond_errors
+            and 2 * self.totals[layout.FAINT_DAMAGED_ENDS] > self.classes[:, layout.DAMAGED_ENDS].sum()
+        )
 
     def ancient_posteriors(self, molecules: Floats) -> Floats:
         """For contigs' `molecules_by_hit`, by the whole library's two populations. NaN without damage."""

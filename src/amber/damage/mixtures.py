@@ -6,9 +6,9 @@ reshape the reads. None of those removes it from a whole class of long fragments
 
 import numpy as np
 
-from amber.arrays import Bools, Floats, Numbers, ratio
+from amber.core.arrays import Bools, Floats, Numbers, ratio
 from amber.damage.populations import Populations
-from amber.reads import layout as at
+from amber.reads import layout
 
 # A UDG-treated library of the same extract has undamaged fragments too, but about as short as the others.
 SHORTEST_MODERN, LONGER = 80, 1.25
@@ -21,7 +21,7 @@ MIN_LINKAGE = 0.4
 
 def has_undamaged_class(classes: Numbers, populations: Populations, duplication: Floats) -> Bools:
     """By group and library: whether damage is absent, at both ends, from the fragments beyond some length."""
-    counts = classes[..., : at.UNSIZED, :] / duplication[..., None, None]
+    counts = classes[..., : layout.UNSIZED, :] / duplication[..., None, None]
     longer = np.flip(np.cumsum(np.flip(counts, -2), -2), -2)
     shorter = np.cumsum(counts, -2) - counts
 
@@ -29,7 +29,10 @@ def has_undamaged_class(classes: Numbers, populations: Populations, duplication:
         """Ends and hits, with a first axis for the two ends."""
         ends, hits = (
             np.stack([table[..., five], table[..., both] - table[..., five]])
-            for five, both in ((at.FIVE_ENDS, at.ENDS), (at.FIVE_HITS, at.HITS))
+            for five, both in (
+                (layout.FIVE_ENDS, layout.ENDS),
+                (layout.FIVE_DAMAGED_ENDS, layout.DAMAGED_ENDS),
+            )
         )
         return ends.clip(0), hits.clip(0)
 
@@ -41,14 +44,14 @@ def has_undamaged_class(classes: Numbers, populations: Populations, duplication:
     seen = long_ends > long_ends.max(axis=0) / 10
     limit = ABSENT * np.where(seen, usual, 0).max(axis=0)
     absent = (~seen | (most < limit)).all(axis=0) & (limit > 0)
-    absent &= longer[..., at.HALVES] > SMALLEST_CLASS * longer[..., :1, at.HALVES]
+    absent &= longer[..., layout.HALF_FRAGMENTS] > SMALLEST_CLASS * longer[..., :1, layout.HALF_FRAGMENTS]
     return absent.any(axis=-1) & modern_is_longer(populations)
 
 
 def modern_is_longer(populations: Populations, shortest: float = SHORTEST_MODERN) -> Bools:
     ancient, modern = (
-        ratio(sized @ at.CLASS_LENGTHS, sized.sum(axis=-1), empty=0)
-        for sized in (populations.ancient[..., : at.UNSIZED], populations.modern[..., : at.UNSIZED])
+        ratio(sized @ layout.CLASS_LENGTHS, sized.sum(axis=-1), empty=0)
+        for sized in (populations.ancient[..., : layout.UNSIZED], populations.modern[..., : layout.UNSIZED])
     )
     return modern > np.maximum(shortest, LONGER * ancient)
 
@@ -58,7 +61,7 @@ def linkage_terms(totals: Numbers) -> Floats:
 
     A contig may have either strain's sequence, so its damaged reads may differ from it more or less often.
     """
-    sites, differences, marked_sites, marked = totals[:, at.LINKAGE].astype(np.float64).T
+    sites, differences, marked_sites, marked = totals[:, layout.LINKAGE].astype(np.float64).T
     share = ratio(marked_sites, sites, empty=0)
     expected = differences * share
     excess, variance = marked - expected, expected * (1 - share)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amber.arrays import Bools, Floats, Numbers, ratio
+from amber.core.arrays import Bools, Floats, Numbers, converge, ratio
 from amber.damage.curve import background
-from amber.reads import layout as at
+from amber.reads import layout
 
 SHORTEST_SHARE = 0.1  # of the damaged molecules, whose length classes stand for pure ancient DNA
 MIN_HIT_RATE = 0.003
@@ -21,7 +21,7 @@ BOTH_ENDS_MARGIN = 1.15
 ENOUGH_MOLECULES = 5000
 MIN_CHANCE_RATE = 0.001
 SMOOTHING = 0.003
-SHARE_ITERATIONS = 20
+MAX_SHARE_STEPS = 19
 
 
 class Populations(NamedTuple):
@@ -36,13 +36,13 @@ class Populations(NamedTuple):
         return ratio(self.ancient.sum(-1), (self.ancient + self.modern).sum(-1))
 
 
-def fit_populations(classes: Numbers, pairings: Numbers) -> Populations:
+def fit_populations(classes: Numbers, substitution_counts: Numbers) -> Populations:
     halves, ends, hits, both_ends, both_hit = np.moveaxis(
-        classes[..., : at.FIVE_ENDS].astype(np.float64), -1, 0
+        classes[..., : layout.FIVE_ENDS].astype(np.float64), -1, 0
     )
-    near = pairings[..., : at.HIT_POSITIONS, :].sum(-2, dtype=np.float64)
-    sites = near[..., at.C_SITES].sum(-1) + near[..., at.THREE_PRIME, at.G_SITES]
-    floor = background(pairings)
+    near = substitution_counts[..., : layout.TERMINAL_POSITIONS, :].sum(-2, dtype=np.float64)
+    sites = near[..., layout.C_SITES].sum(-1) + near[..., layout.THREE_PRIME, layout.G_SITES]
+    floor = background(substitution_counts)
     chance = floor * ratio(sites, ends.sum(-1), empty=0)
     excess = hits - chance[..., None] * ends
     overall = ratio(excess.sum(-1), ends.sum(-1), empty=0)
@@ -87,16 +87,16 @@ def pooled_ancient(populations: Populations, library_is_damaged: Bools) -> tuple
 
 def molecules_by_hit(classes: Numbers) -> Floats:
     """Molecules without and with a damaged end, by length class."""
-    total = classes[..., at.HALVES].astype(np.float32) / 2
-    hit = np.minimum(classes[..., at.HITS] - classes[..., at.BOTH_HIT], total)
+    total = classes[..., layout.HALF_FRAGMENTS].astype(np.float32) / 2
+    hit = np.minimum(classes[..., layout.DAMAGED_ENDS] - classes[..., layout.BOTH_DAMAGED], total)
     return np.stack([total - hit, hit], axis=-2)
 
 
 def expected_molecules(lengths: Floats, hit_rate: Floats, classes: Numbers) -> Floats:
     """A population's distribution over `molecules_by_hit`, in a group with these `classes`."""
-    total = classes[..., at.HALVES] / 2
+    total = classes[..., layout.HALF_FRAGMENTS] / 2
     unhit = (1 - hit_rate.clip(MIN_CHANCE_RATE)[..., None]) ** ratio(
-        classes[..., at.ENDS], total, empty=2
+        classes[..., layout.ENDS], total, empty=2
     ).clip(0.01)
     # No length is impossible for either population.
     smoothed = lengths + SMOOTHING * (total + 1) * ratio(lengths.sum(-1) + 1, total.sum(-1) + 1)[..., None]
@@ -107,9 +107,13 @@ def expected_molecules(lengths: Floats, hit_rate: Floats, classes: Numbers) -> F
 def ancient_posteriors(molecules: Floats, ancient: Floats, modern: Floats, prior: Floats) -> Floats:
     """The chance that each kind of molecule on each contig is ancient. EM finds each contig's share."""
     prior = prior.astype(np.float32)
-    share, total = np.broadcast_to(prior, molecules.shape[:-2]), molecules.sum((-2, -1))
-    for _ in range(SHARE_ITERATIONS):
+    total = molecules.sum((-2, -1))
+
+    def posterior(share: Floats) -> Floats:
         weighted = share[..., None, None] * ancient
-        posterior = weighted / (weighted + (1 - share[..., None, None]) * modern)
-        share = ((np.einsum("...hl,...hl->...", molecules, posterior) + prior) / (total + 1)).clip(0, 1)
-    return posterior
+        return weighted / (weighted + (1 - share[..., None, None]) * modern)
+
+    def next_share(share: Floats) -> Floats:
+        return ((np.einsum("...hl,...hl->...", molecules, posterior(share)) + prior) / (total + 1)).clip(0, 1)
+
+    return posterior(converge(next_share, np.broadcast_to(prior, total.shape), MAX_SHARE_STEPS))

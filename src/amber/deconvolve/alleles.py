@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from amber.arrays import Bytes, Floats, Ints, Numbers, sum_by
-from amber.compiled import kernel
-from amber.contigs import BASE_CODE, Contigs
+from amber.core.arrays import Bytes, Floats, Ints, Numbers, sum_by
+from amber.core.compiled import kernel
 from amber.deconvolve.bases import ERROR, base_chance, decay_chance, is_deamination
 from amber.deconvolve.model import REACH, ReadModel
-from amber.deconvolve.runs import MATCHES
+from amber.deconvolve.segments import MATCHES
+from amber.sequence.contigs import BASE_CODE, Contigs
 
 NEITHER, IN_ANCIENT, IN_MODERN, IN_BOTH = range(4)
 # Rates per site, from which each contig's own are learned. Rows: the contig has what damage would make of
@@ -44,7 +44,7 @@ class Observations(NamedTuple):
 
 @kernel
 def _observe(
-    runs: Numbers,
+    segments: Numbers,
     molecule: Ints,
     before: Ints,
     start: int,
@@ -54,30 +54,33 @@ def _observe(
     model: ReadModel,
 ) -> Observations:
     """`before` counts the sites ahead of each position of the region."""
-    firsts, lasts = np.empty((2, len(runs)), np.int64)
-    for row in range(len(runs)):
-        at = runs[row].site - start
-        firsts[row], lasts[row] = before[max(at, 0)], before[min(at + runs[row].length, len(before) - 1)]
+    firsts, lasts = np.empty((2, len(segments)), np.int64)
+    for row in range(len(segments)):
+        at = segments[row].site - start
+        firsts[row], lasts[row] = before[max(at, 0)], before[min(at + segments[row].length, len(before) - 1)]
     total = (lasts - firsts).sum()
     found = Observations(
         np.empty(total, np.int32), np.empty(total, np.int32), np.empty((total, 4), np.float32)
     )
     count = 0
-    for row in range(len(runs)):
-        run = runs[row]
+    for row in range(len(segments)):
+        segment = segments[row]
         if firsts[row] == lasts[row]:
             continue
         damage, single_stranded = (
-            model.damage[group[firsts[row]], run.library],
-            model.single_stranded[run.library],
+            model.damage[group[firsts[row]], segment.library],
+            model.single_stranded[segment.library],
         )
         for site in range(firsts[row], lasts[row]):
-            offset, error = sites[site] - run.site, ERROR[run.quality]
-            left, right = min(run.left + offset, REACH - 1), min(max(run.right - offset, 0), REACH - 1)
-            base = alleles[site, 0] if run.base == MATCHES else run.base
+            offset, error = sites[site] - segment.site, ERROR[segment.quality]
+            left, right = (
+                min(segment.left + offset, REACH - 1),
+                min(max(segment.right - offset, 0), REACH - 1),
+            )
+            base = alleles[site, 0] if segment.base == MATCHES else segment.base
             for which in range(2):
                 allele = alleles[site, which]
-                decay = decay_chance(damage, single_stranded, run.flipped, allele, left, right)
+                decay = decay_chance(damage, single_stranded, segment.flipped, allele, left, right)
                 found.chance[count, which] = base_chance(allele, base, error, decay)
                 found.chance[count, 2 + which] = base_chance(allele, base, error, 0.0)
             found.molecule[count], found.site[count] = molecule[row], site
@@ -129,7 +132,7 @@ def _kinds(alleles: Bytes) -> Ints:
 
 
 def infer_alleles(
-    runs: Numbers,
+    segments: Numbers,
     molecule: Ints,
     log_odds: Floats,
     region: range,
@@ -137,8 +140,8 @@ def infer_alleles(
     model: ReadModel,
     iterations: int,
 ) -> tuple[Sites, Floats]:
-    """Also corrects `log_odds`, which take the contigs for true. `molecule` is each run's index in them."""
-    differing = runs[(runs["base"] != MATCHES)]
+    """Also corrects `log_odds`, which take the contigs for true. `molecule` is each segment's row there."""
+    differing = segments[(segments["base"] != MATCHES)]
     sites, which = np.unique(differing["site"], return_inverse=True)
     reference = BASE_CODE[contigs.text[sites]]
     votes = np.bincount(
@@ -147,9 +150,9 @@ def infer_alleles(
     alleles = np.column_stack([reference, votes.argmax(axis=1)]).astype(np.uint8)
     before = np.zeros(len(region) + 1, np.int32)
     before[sites - region.start + 1] = 1
-    contig = contigs.holding(sites)
+    contig = contigs.contig_at(sites)
     seen = _observe(
-        runs,
+        segments,
         molecule,
         before.cumsum(dtype=np.int32),
         region.start,
@@ -191,9 +194,11 @@ def infer_alleles(
     return Sites(sites, alleles[:, 1], probability), np.log(odds.clip(1e-200))
 
 
-def population_depths(runs: Numbers, log_odds: Floats, region: range) -> Floats:
-    """The expected number of ancient, and of modern, reads at each position. `log_odds` is per run."""
-    first, last = ((runs["site"] + step - region.start).clip(0, len(region)) for step in (0, runs["length"]))
+def population_depths(segments: Numbers, log_odds: Floats, region: range) -> Floats:
+    """The expected number of ancient, and of modern, reads at each position. `log_odds` is per segment."""
+    first, last = (
+        (segments["site"] + step - region.start).clip(0, len(region)) for step in (0, segments["length"])
+    )
     changes = [
         np.bincount(first, weight, len(region) + 1) - np.bincount(last, weight, len(region) + 1)
         for weight in (expit(log_odds), expit(-log_odds))

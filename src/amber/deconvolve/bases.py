@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from amber.arrays import Floats
-from amber.compiled import inlined
-from amber.contigs import A, C, G, T
+from amber.core.arrays import Floats
+from amber.core.compiled import inlined
 from amber.reads.layout import FIVE_PRIME, THREE_PRIME
+from amber.sequence.contigs import A, C, G, T
 
 # Qualities understate errors from mapping, and overstate them once they are rescaled for damage.
 ERROR = np.clip(10 ** (-np.arange(256) / 10), 5e-4, 0.2)

@@ -8,17 +8,17 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from amber.arrays import Bytes, Floats, Ints
-from amber.contigs import BASE_CODE, LETTERS, UNKNOWN, Contigs
+from amber.core.arrays import Bytes, Floats, Ints
+from amber.core.parallel import stream
+from amber.core.progress import progress
 from amber.deconvolve.alleles import infer_alleles, population_depths
 from amber.deconvolve.model import ReadModel
-from amber.deconvolve.runs import Source, numbered_batches, to_runs
+from amber.deconvolve.segments import Source, numbered_batches, to_segments
 from amber.deconvolve.spool import Spool
-from amber.parallel import stream
-from amber.progress import progress
 from amber.reads.alignments import Alignments
 from amber.reads.evidence import ReadEvidence
 from amber.reads.molecules import open_ended
+from amber.sequence.contigs import BASE_CODE, LETTERS, UNKNOWN, Contigs
 from amber.settings import Settings
 
 POPULATIONS = "ancient", "modern"
@@ -50,9 +50,9 @@ def spool_reads(
         cut_off = open_ended(library.cycles)
         where = contigs.text, contigs.starts, contigs.lengths, file.contig_of_reference
         source = Source(*where, number, cut_off, settings.min_mapq, settings.min_baseq)
-        reduce = partial(to_runs, source=source, model=model)
-        for runs, records in stream(reduce, numbered_batches(file, firsts[-1], threads), threads):
-            spool.add_runs(runs)
+        reduce = partial(to_segments, source=source, model=model)
+        for segments, records in stream(reduce, numbered_batches(file, firsts[-1], threads), threads):
+            spool.add_segments(segments)
             spool.add_records(records)
         firsts.append(len(spool.molecules()))
     return firsts
@@ -66,12 +66,12 @@ def call_regions(
     names = pl.Series("contig", contigs.names)
 
     def call(numbered: tuple[int, tuple[int, int]]) -> Region:
-        span, runs = range(*numbered[1]), spool.take_runs(numbered[0])
-        runs = runs[model.can_tell[contigs.holding(runs["site"])]]
-        molecules, molecule = np.unique(runs["molecule"], return_inverse=True)
+        span, segments = range(*numbered[1]), spool.take_segments(numbered[0])
+        segments = segments[model.has_verdict[contigs.contig_at(segments["site"])]]
+        molecules, molecule = np.unique(segments["molecule"], return_inverse=True)
         before = spool.molecules()["odds"][molecules].clip(-200, 200)
-        sites, after = infer_alleles(runs, molecule, before, span, contigs, model, settings.em_iterations)
-        depths, here = population_depths(runs, after[molecule], span), sites.site - span.start
+        sites, after = infer_alleles(segments, molecule, before, span, contigs, model, settings.em_iterations)
+        depths, here = population_depths(segments, after[molecule], span), sites.site - span.start
 
         codes = BASE_CODE[contigs.text[span.start : span.stop]]
         calls = np.tile(np.append(LETTERS, np.uint8(UNCALLED))[codes], (2, 1))
@@ -83,7 +83,7 @@ def call_regions(
 
         positions = None
         if with_positions:
-            contig = contigs.holding(sites.site)
+            contig = contigs.contig_at(sites.site)
             columns = {"contig": names.gather(contig), "position": sites.site - contigs.starts[contig] + 1}
             columns |= {"contig_base": _letters(reference), "other_base": _letters(other)}
             for row, name in enumerate(POPULATIONS):

@@ -6,18 +6,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit, softmax
 
-from amber.arrays import UNBINNED, Bools, Floats, Ints, batches, ratio, sum_by
+from amber.core.arrays import UNBINNED, Bools, Floats, Ints, batches, converge, ratio, sum_by
 from amber.damage.contigs import Hypotheses
 from amber.damage.curve import background, deamination, fit_curve
 from amber.damage.groups import UNDETERMINED, GroupDamage
 from amber.damage.library import LibraryDamage
 from amber.damage.populations import molecules_by_hit
-from amber.reads import layout as at
+from amber.reads import layout
 from amber.reads.evidence import ReadEvidence, fragment_lengths
 
 # A contig's ancient share: none, its group's with the log odds moved by these, or all.
 OFFSETS = np.array([-np.inf, -3, -2, -1.2, -0.5, 0, 0.5, 1.2, 2, 3, np.inf])
-PRIOR_ITERATIONS = 25
+MAX_PRIOR_STEPS = 24
 SURE = 0.99
 CERTAIN_ODDS = 30.0
 REACH = 32  # damage is constant from this far inside a molecule
@@ -28,7 +28,7 @@ MAX_MEAN_LEVELS, MAX_SPREAD_LEVELS = 16, 4
 
 class ReadModel(NamedTuple):
     group: Ints  # per contig
-    can_tell: Bools  # per contig
+    has_verdict: Bools  # per contig
     prior_odds: Floats  # contig, library: the log odds that a molecule is ancient
     length_odds: Floats  # group, library, length class
     damage: Floats  # group, library, end, distance: in ancient molecules
@@ -36,31 +36,35 @@ class ReadModel(NamedTuple):
     is_rescaled: Bools  # per library
 
 
-def fit_read_model(libraries: list[ReadEvidence], wholes: list[LibraryDamage], bins: Ints) -> ReadModel:
+def fit_read_model(
+    libraries: list[ReadEvidence], library_damage: list[LibraryDamage], bins: Ints
+) -> ReadModel:
     group = _groups(libraries, bins)
-    groups = GroupDamage.of(libraries, wholes, group, group.max() + 1)
-    unbinned = GroupDamage.of(libraries, wholes, np.where(bins == UNBINNED, 0, UNBINNED), 1)
+    groups = GroupDamage.of(libraries, library_damage, group, group.max() + 1)
+    unbinned = GroupDamage.of(libraries, library_damage, np.where(bins == UNBINNED, 0, UNBINNED), 1)
     is_loose = np.arange(group.max() + 1) > bins.max()
     groups = replace(groups, is_part_of_mixture=is_loose & unbinned.has_two_populations)
-    hypotheses = Hypotheses.of(groups, wholes)
+    hypotheses = Hypotheses.of(groups, library_damage)
     lengths = [table.sum(axis=2) for table in (hypotheses.ancient, hypotheses.modern)]
     length_odds = np.log(lengths[0] / lengths[1])
-    length_odds[..., at.UNSIZED] = 0
+    length_odds[..., layout.UNSIZED] = 0
     return ReadModel(
         group,
         (groups.verdict[0] != UNDETERMINED)[group],
         _prior_odds(libraries, group, groups, hypotheses).astype(np.float32),
         length_odds.astype(np.float32),
-        _ancient_damage(groups, wholes).astype(np.float32),
+        _ancient_damage(groups, library_damage).astype(np.float32),
         groups.libraries.single_stranded,
-        np.array([whole.is_rescaled for whole in wholes]),
+        np.array([whole.is_rescaled for whole in library_damage]),
     )
 
 
 def _groups(libraries: list[ReadEvidence], bins: Ints) -> Ints:
     """Bins, then groups of the other contigs. Damage plays no part, so its estimate stays unbiased."""
     group, loose = bins.astype(np.int64), np.flatnonzero(bins == UNBINNED)
-    classes = sum(library.classes[loose, :, : at.HALVES + 1].astype(np.int64) for library in libraries)
+    classes = sum(
+        library.classes[loose, :, : layout.HALF_FRAGMENTS + 1].astype(np.int64) for library in libraries
+    )
     totals = sum(library.totals[loose].astype(np.int64) for library in libraries)
     mean, sd = (np.nan_to_num(values) for values in fragment_lengths(np.asarray(classes), np.asarray(totals)))
     molecules = sum(library.molecules[loose] for library in libraries) + np.full(len(loose), 1e-9)
@@ -96,10 +100,14 @@ def _prior_odds(
     # A group of one population has the other only where contigs insist on it.
     pure = np.where(groups.is_damaged[:, None], np.inf == OFFSETS, -np.inf == OFFSETS)
     usual = np.where(hypotheses.is_mixed[:, None], 1 / len(OFFSETS), 5 * pure + 1e-3)
-    weights = usual
-    for _ in range(PRIOR_ITERATIONS):
-        posterior = softmax(fits + np.log(weights)[group], axis=1)
-        weights = sum_by(group, posterior, len(usual)) + usual
+
+    def posterior_under(weights: Floats) -> Floats:
+        return softmax(fits + np.log(weights)[group], axis=1)
+
+    def next_weights(weights: Floats) -> Floats:
+        return sum_by(group, posterior_under(weights), len(usual)) + usual
+
+    posterior = posterior_under(converge(next_weights, usual, MAX_PRIOR_STEPS))
     sure = posterior.max(axis=1) > SURE
     posterior[sure] = posterior[sure] > SURE
     shares = hypotheses.shares(OFFSETS)
@@ -109,19 +117,22 @@ def _prior_odds(
     return logit(share.clip(0, 1)).clip(-CERTAIN_ODDS, CERTAIN_ODDS)
 
 
-def _ancient_damage(groups: GroupDamage, wholes: list[LibraryDamage]) -> Floats:
+def _ancient_damage(groups: GroupDamage, library_damage: list[LibraryDamage]) -> Floats:
     """A group's own curve where it shows damage in a library, and else that library's."""
     rates = []
-    for number, whole in enumerate(wholes):
-        here = groups.pairings[:, number]
+    for number, whole in enumerate(library_damage):
+        here = groups.substitution_counts[:, number]
         # The whole library is one more row.
-        pairings = np.concatenate([here, here.sum(axis=0, keepdims=True)])
+        substitution_counts = np.concatenate([here, here.sum(axis=0, keepdims=True)])
         ancient, every = (
             table[:, number].sum(axis=1) for table in (groups.ancient_molecules, groups.molecules)
         )
         share = ratio(np.append(ancient, ancient.sum()), np.append(every, every.sum()), empty=0)
         own = np.append(groups.hit_rate[:, number] > 0, whole.is_damaged)
-        observed, floor = deamination(pairings, whole.single_stranded), background(pairings)
+        observed, floor = (
+            deamination(substitution_counts, whole.single_stranded),
+            background(substitution_counts),
+        )
         fitted = fit_curve(observed, floor).rates(REACH)
         # Damage does not fade to nothing inside a molecule. Half of what is left at the last positions stays.
         inner = (

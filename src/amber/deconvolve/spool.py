@@ -8,14 +8,14 @@ from typing import Self
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from amber.arrays import SCRAMBLE, Ints, Numbers, groups
-from amber.contigs import Contigs
-from amber.deconvolve.runs import RUN, RecordEvidence
-from amber.reads import layout as at
+from amber.core.arrays import SCRAMBLE, Ints, Numbers, groups
+from amber.deconvolve.segments import SEGMENT, RecordEvidence
+from amber.reads import layout
 from amber.reads.evidence import ReadEvidence, first_cells
+from amber.sequence.contigs import Contigs
 
 MOLECULES_PER_REGION = 60_000
-MOST_RUNS_PER_WINDOW, RUNS_AT_ONCE = 100_000, 1 << 19
+MOST_SEGMENTS_PER_WINDOW, SEGMENTS_AT_ONCE = 100_000, 1 << 19
 BASES_PER_MOLECULE = 20  # so that a region without reads is not endless either
 # `odds` is the log odds of being ancient if the contigs are true, and `alleles` corrects that.
 MOLECULE = np.dtype([("contig", "i4"), ("odds", "f4"), ("alleles", "f4")])
@@ -23,55 +23,55 @@ MOLECULE = np.dtype([("contig", "i4"), ("odds", "f4"), ("alleles", "f4")])
 
 @dataclass(frozen=True)
 class Spool:
-    """Runs, in one file per region of the contigs' buffer, and a row per molecule."""
+    """Segments, in one file per region of the contigs' buffer, and a row per molecule."""
 
     folder: Path
     bounds: Ints
 
     @classmethod
     def create(cls, folder: Path, contigs: Contigs, libraries: list[ReadEvidence]) -> Self:
-        first = first_cells(contigs.lengths, at.WINDOW)
+        first = first_cells(contigs.lengths, layout.WINDOW)
         window_sites = np.repeat(
-            contigs.starts - at.WINDOW * first[:-1], np.diff(first)
-        ) + at.WINDOW * np.arange(first[-1])
+            contigs.starts - layout.WINDOW * first[:-1], np.diff(first)
+        ) + layout.WINDOW * np.arange(first[-1])
         load = (
-            sum(library.windows[:, at.WINDOW_HALVES] / 2 for library in libraries)
-            + at.WINDOW / BASES_PER_MOLECULE
+            sum(library.windows[:, layout.WINDOW_HALF_FRAGMENTS] / 2 for library in libraries)
+            + layout.WINDOW / BASES_PER_MOLECULE
         )
         changes = np.flatnonzero(np.diff(np.cumsum(load) // MOLECULES_PER_REGION)) + 1
         (folder / "molecules").touch()
         return cls(folder, np.concatenate([[0], window_sites[changes], [len(contigs.text)]]))
 
-    def add_runs(self, runs: Numbers) -> None:
-        """A run that crosses a bound goes to both regions."""
+    def add_segments(self, segments: Numbers) -> None:
+        """A segment that crosses a bound goes to both regions."""
         first, last = (
             np.searchsorted(self.bounds, site, "right") - 1
-            for site in (runs["site"], runs["site"] + runs["length"] - 1)
+            for site in (segments["site"], segments["site"] + segments["length"] - 1)
         )
         for step in range((last - first).max(initial=0) + 1):
             for region, rows in enumerate(groups(np.where(first + step <= last, first + step, -1))):
                 if len(rows):
                     with open(self.folder / str(region), "ab") as handle:
-                        handle.write(runs.take(rows).data)
+                        handle.write(segments.take(rows).data)
 
-    def take_runs(self, region: int) -> Numbers:
+    def take_segments(self, region: int) -> Numbers:
         """All of a region's, but of a pile of reads only a sample of the molecules."""
         path = self.folder / str(region)
         path.touch()
-        count, start = path.stat().st_size // RUN.itemsize, self.bounds[region]
+        count, start = path.stat().st_size // SEGMENT.itemsize, self.bounds[region]
 
         def parts() -> Iterator[tuple[Numbers, Ints]]:
-            for first in range(0, count or 1, RUNS_AT_ONCE):
-                runs = np.fromfile(path, RUN, RUNS_AT_ONCE, offset=first * RUN.itemsize)
-                yield runs, (runs["site"] - start).clip(0) // at.WINDOW
+            for first in range(0, count or 1, SEGMENTS_AT_ONCE):
+                segments = np.fromfile(path, SEGMENT, SEGMENTS_AT_ONCE, offset=first * SEGMENT.itemsize)
+                yield segments, (segments["site"] - start).clip(0) // layout.WINDOW
 
-        windows = (self.bounds[region + 1] - start) // at.WINDOW + 1
+        windows = (self.bounds[region + 1] - start) // layout.WINDOW + 1
         load = np.sum([np.bincount(window, minlength=windows) for _, window in parts()], axis=0)
-        # Runs start in one window and may reach the next, so both are thinned alike.
-        kept = MOST_RUNS_PER_WINDOW / maximum_filter1d(load, 3).clip(1)
+        # Segments start in one window and may reach the next, so both are thinned alike.
+        kept = MOST_SEGMENTS_PER_WINDOW / maximum_filter1d(load, 3).clip(1)
         found = [
-            runs[(runs["molecule"] * SCRAMBLE >> 40) % 2**20 < kept[window] * 2**20]
-            for runs, window in parts()
+            segments[(segments["molecule"] * SCRAMBLE >> 40) % 2**20 < kept[window] * 2**20]
+            for segments, window in parts()
         ]
         path.unlink()
         return np.concatenate(found)

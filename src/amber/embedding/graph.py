@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.sparse import csr_array, triu
 
-from amber.arrays import Floats
+from amber.core.arrays import Floats
+from amber.core.parallel import stream
 from amber.embedding.device import choose_device
 from amber.embedding.neighbours import nearest
 from amber.embedding.results import Embedding, Graph
 from amber.features.table import Features
-from amber.parallel import stream
 from amber.settings import Settings
 
 # The usual length of each block of values that is appended to the unit-length embedding.
@@ -18,6 +18,15 @@ DAMAGE_NORM, CHAOS_NORM = 0.3, 0.15
 def consensus_graph(
     features: Features, embeddings: list[Embedding], settings: Settings, threads: int = 1
 ) -> Graph:
+    """Join each anchor to its nearest neighbours, and average the restarts' graphs.
+
+    Args:
+        features: From `extract_features`.
+        embeddings: One per restart, in any order.
+
+    Returns:
+        Edges of shape (edges, 2) between anchors, and their weights from 0 to 1.
+    """
     nodes, device = len(features.anchors), choose_device(settings)
     if nodes < 2:
         return Graph(features.digest, features.anchors, np.empty((0, 2), np.int32), np.empty(0, np.float32))

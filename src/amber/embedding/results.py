@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from amber.arrays import Floats, Ints
+from amber.core.arrays import Floats, Ints
+from amber.core.storage import Stage
 from amber.errors import AmberError
 from amber.features.table import Features
-from amber.storage import Stage
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import torch
 
-from amber.adamw import AdamW
+from amber.core.adamw import AdamW
+from amber.core.parallel import gather
+from amber.core.progress import progress
 from amber.embedding.device import choose_device
 from amber.embedding.loss import info_nce, pair_weights
 from amber.embedding.network import DIMENSIONS, Encoder
 from amber.embedding.results import Embedding
 from amber.features.table import Features
 from amber.markers.quality import Markers
-from amber.parallel import gather
-from amber.progress import progress
 from amber.settings import Settings
 
 WEIGHT_DECAY, GRADIENT_CLIP = 1e-4, 1.0
@@ -41,7 +41,17 @@ def embed(
     restart: int = 0,
     advance: Callable[[float], None] = lambda _: None,
 ) -> Embedding:
-    """One restart. `advance` hears of each finished share of it."""
+    """Train one encoder, and embed the anchors with it.
+
+    Args:
+        features: From `extract_features`.
+        markers: Anchors that share one are pushed apart.
+        restart: Which of the encoders this is. It sets the seed.
+        advance: Hears of each finished share of the training.
+
+    Returns:
+        Vectors of unit length and shape (anchors, 128).
+    """
     torch.set_num_threads(1)
     device = choose_device(settings)
     if not len(features.anchors):

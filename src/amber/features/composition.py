@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from amber.arrays import Bytes, Floats, Ints, batches, ratio
-from amber.contigs import Contigs
-from amber.kmers import canonical_kmers, count_kmers, merge_strands
-from amber.parallel import gather
+from amber.core.arrays import Bytes, Floats, Ints, ratio, slices
+from amber.core.parallel import gather
+from amber.sequence.contigs import Contigs
+from amber.sequence.kmers import canonical_kmers, count_kmers, merge_strands
 
 TETRAMERS = canonical_kmers(4)
 CHAOS_COLUMNS = [
@@ -40,5 +40,5 @@ def chaos_game(contigs: Contigs, threads: int = 1) -> Floats:
         )
         return np.hstack([middle, middle - coarse, fine - middle])
 
-    parts = gather(values, batches(np.ones(len(contigs), np.int64), 128), threads)
+    parts = gather(values, slices(len(contigs), 128), threads)
     return np.concatenate([np.empty((0, len(CHAOS_COLUMNS))), *parts])

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amber.arrays import Floats, Ints, batches, ratio
+from amber.core.arrays import Floats, Ints, ratio, slices
+from amber.core.parallel import gather
 from amber.damage.curve import Substitutions, background, deamination, fit_curve
 from amber.damage.library import LibraryDamage
 from amber.damage.populations import molecules_by_hit
-from amber.parallel import gather
-from amber.reads import layout as at
+from amber.reads import layout
 from amber.reads.evidence import ReadEvidence, fragment_lengths
 from amber.settings import Settings
 
@@ -65,24 +65,24 @@ def _of_library(
 
     def fill(batch: slice) -> None:
         contigs = rows[batch]
-        pairings = library.pairings[contigs]
-        damage = deamination(pairings, whole.single_stranded)
+        substitution_counts = library.substitution_counts[contigs]
+        damage = deamination(substitution_counts, whole.single_stranded)
         molecules = molecules_by_hit(library.classes[contigs])
         posterior = whole.ancient_posteriors(molecules)
-        bases = molecules * np.append(at.CLASS_LENGTHS, np.median(at.CLASS_LENGTHS))
+        bases = molecules * np.append(layout.CLASS_LENGTHS, np.median(layout.CLASS_LENGTHS))
         depth_per_base = ratio(depth[contigs], bases.sum((1, 2)), empty=0) if whole.is_damaged else np.nan
-        near = pairings[:, :, :positions].sum(axis=2, dtype=np.float64)
-        other = near[..., at.OTHER] + near[..., at.G_A] * (1, 0) + near[..., at.T_C] * (0, 1)
+        near = substitution_counts[:, :, :positions].sum(axis=2, dtype=np.float64)
+        other = near[..., layout.OTHER] + near[..., layout.G_A] * (1, 0) + near[..., layout.T_C] * (0, 1)
         values[batch] = np.column_stack([
-            *deamination(pairings[:, :, :positions], single_stranded=False).rate.swapaxes(0, 1),
-            fit_curve(damage, background(pairings)).decay,
+            *deamination(substitution_counts[:, :, :positions], single_stranded=False).rate.swapaxes(0, 1),
+            fit_curve(damage, background(substitution_counts)).decay,
             mean_length[contigs],
             length_sd[contigs],
             np.log1p(depth_per_base * (bases * (posterior > ANCIENT_ABOVE)).sum((1, 2))),
             np.log1p(depth_per_base * (bases * (posterior < MODERN_BELOW)).sum((1, 2))),
-            Substitutions.of(near[:, at.FIVE_PRIME], at.T_SITES, at.T_C).rate,
-            Substitutions.of(near[:, at.THREE_PRIME], at.C_SITES, at.C_T).rate,
-            ratio(other, near[..., at.SITES].sum(axis=2)),
+            Substitutions.of(near[:, layout.FIVE_PRIME], layout.T_SITES, layout.T_C).rate,
+            Substitutions.of(near[:, layout.THREE_PRIME], layout.C_SITES, layout.C_T).rate,
+            ratio(other, near[..., layout.SITES].sum(axis=2)),
         ])  # fmt: skip
         # A read weighs by how surely it belongs to either population.
         weight = np.abs(2 * posterior - 1)
@@ -90,5 +90,5 @@ def _of_library(
         terminal = (table[:, :, 0].sum(axis=1) for table in damage)
         sums[batch] = np.column_stack([*terminal, *(np.nansum(molecules * term, (1, 2)) for term in terms)])
 
-    gather(fill, batches(np.ones(len(rows), np.int64), 2048), threads)
+    gather(fill, slices(len(rows), 2048), threads)
     return values, sums

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amber.arrays import Floats, Ints, Numbers, batches, ratio
-from amber.contigs import Contigs
+from amber.core.arrays import Floats, Ints, Numbers, batches, ratio
+from amber.core.parallel import gather
 from amber.features.composition import TETRAMERS, tetramer_frequencies
-from amber.parallel import gather
-from amber.reads import layout as at
-from amber.reads.depths import ASSUMED_READ_LENGTH, Libraries, LibraryDepth, aligned
+from amber.formats.depths import ASSUMED_READ_LENGTH, LibraryDepth
+from amber.reads import layout
 from amber.reads.evidence import first_cells
+from amber.reads.libraries import Libraries, aligned
+from amber.sequence.contigs import Contigs
 from amber.settings import Settings
 
 DEPTH_LEVELS = (1 / 3, 2 / 3, 1)
@@ -78,10 +79,10 @@ def _draw_pieces(lengths: Ints, rng: np.random.Generator) -> tuple[Ints, Ints, I
     examples = np.round(lengths / BASES_PER_EXAMPLE).clip(1, MAX_EXAMPLES_PER_CONTIG).astype(np.int64)
     owner = np.repeat(np.arange(len(lengths)), examples)
     owner = np.sort(rng.permutation(owner)[:MAX_EXAMPLES])
-    half = lengths[owner, None] // (2 * at.WINDOW)
+    half = lengths[owner, None] // (2 * layout.WINDOW)
     size = np.minimum(rng.integers(*PIECE_WINDOWS, (len(owner), VIEWS), endpoint=True), half)
     first = rng.integers(0, half - size, endpoint=True) + half * (np.arange(VIEWS) % 2)
-    return owner, first * at.WINDOW, size * at.WINDOW
+    return owner, first * layout.WINDOW, size * layout.WINDOW
 
 
 def _sum_cells(cells: Numbers, lengths: Ints, width: int, stretches: Stretches) -> tuple[Floats, Ints]:
@@ -115,10 +116,10 @@ def _describe(
         if isinstance(library, LibraryDepth):
             columns.append(np.log(_depth_of_stretches(library, stretches, rng) + 0.5 / len(libraries)))
             continue
-        total, probes = _sum_cells(library.probes, library.lengths, at.PROBE, stretches)
-        halves, log_length, ends, hits = _sum_cells(library.windows, library.lengths, at.WINDOW, stretches)[
-            0
-        ].T
+        total, probes = _sum_cells(library.probes, library.lengths, layout.PROBE, stretches)
+        halves, log_length, ends, hits = _sum_cells(
+            library.windows, library.lengths, layout.WINDOW, stretches
+        )[0].T
         molecules = np.ceil(halves / 2)
         sampled = rng.binomial(molecules.astype(np.int64), stretches.kept)
         scale = ratio(sampled, molecules * stretches.kept, empty=1)
@@ -126,11 +127,15 @@ def _describe(
         if settings.views == "whole":
             columns.append(np.log1p(scale * np.sqrt(library.depth_variance[stretches.contig])))
         overall = library.windows.sum(axis=0)
-        usual_length = ratio(overall[at.WINDOW_LOG_LENGTH], overall[at.WINDOW_HALVES], empty=0)
+        usual_length = ratio(
+            overall[layout.WINDOW_LOG_LENGTH], overall[layout.WINDOW_HALF_FRAGMENTS], empty=0
+        )
         molecules_in_all += halves / 2
-        length_shift += (log_length - usual_length * halves) / 2 / at.LOG_SCALE
+        length_shift += (log_length - usual_length * halves) / 2 / layout.LOG_SCALE
         hits_in_all += hits
-        expected_hits += ends * ratio(overall[at.WINDOW_HITS], overall[at.WINDOW_ENDS], empty=0)
+        expected_hits += ends * ratio(
+            overall[layout.WINDOW_DAMAGED_ENDS], overall[layout.WINDOW_ENDS], empty=0
+        )
     if settings.decay_inputs and aligned(libraries):
         columns.append(length_shift / (molecules_in_all + PRIOR_MOLECULES))
         columns.append(np.sqrt((hits_in_all + PRIOR_HITS) / (expected_hits + PRIOR_HITS)))

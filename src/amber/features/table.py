@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from amber.arrays import Floats, Ints
-from amber.storage import Stage
+from amber.core.arrays import Floats, Ints
+from amber.core.storage import Stage
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from amber.core.storage import Stage
 from amber.errors import AmberError
 from amber.markers.quality import Markers
-from amber.storage import Stage
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,11 +6,11 @@ A prokaryote has them in proportion to its size, with few long gaps between its 
 
 import numpy as np
 
-from amber.arrays import Ints, Numbers, ratio
-from amber.contigs import Contigs
-from amber.genes.tokens import Tokens, gene_layout
-from amber.kmers import simple_repeats
+from amber.core.arrays import Ints, Numbers, ratio
 from amber.markers.quality import Markers
+from amber.sequence.contigs import Contigs
+from amber.sequence.kmers import simple_repeats
+from amber.sequence.tokens import Tokens, gene_layout
 
 ARCHAEA, EUKARYOTE, UNKNOWN_DOMAIN = "archaea", "eukaryote", "unknown"
 FEW_GAPS = 0.13  # the share of a bin that lies in long gaps, in all but decaying prokaryotes

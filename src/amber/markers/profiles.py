@@ -9,14 +9,14 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from pyhmmer.easel import AA, Alphabet, DigitalSequence, DigitalSequenceBlock
 from pyhmmer.plan7 import HMM, Background, HMMFile, OptimizedProfile, Pipeline
 
-from amber.arrays import Floats
+from amber.core.arrays import Floats
+from amber.core.files import StrPath, optional_path
 from amber.errors import AmberError
 
 AMINO = Alphabet.amino()
@@ -61,13 +61,13 @@ class MarkerProfiles:
     sets: dict[str, list[list[int]]]  # per domain, collocated sets of indices into `profiles`
 
     @classmethod
-    def load(cls, path: Path | None = None) -> Self:
+    def load(cls, path: StrPath | None = None) -> Self:
         """The packaged profiles, or CheckM's markers out of an HMMER file."""
         named: dict[str, list[list[str]]] = json.loads((DATA / "sets.json").read_bytes())
         wanted = {marker for groups in named.values() for group in groups for marker in group}
         try:
             with HMMFile(
-                path or io.BytesIO(lzma.decompress((DATA / "profiles.h3m.xz").read_bytes()))
+                optional_path(path) or io.BytesIO(lzma.decompress((DATA / "profiles.h3m.xz").read_bytes()))
             ) as file:
                 found = {name: hmm for hmm in file if (name := _accession(hmm)) in wanted}
         except (OSError, ValueError, EOFError) as error:

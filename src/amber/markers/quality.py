@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from amber.arrays import Bools, Floats, Ints, groups
-from amber.storage import Stage
+from amber.core.arrays import Bools, Floats, Ints, groups
+from amber.core.storage import Stage
 
 # Two parts of one genome share about this much of the markers that two genomes would.
 SAME_GENOME_OVERLAP = 0.05

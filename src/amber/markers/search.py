@@ -6,15 +6,15 @@ from functools import partial
 import numpy as np
 from pyhmmer.easel import DigitalSequence, TextSequence, VectorU8
 
-from amber.arrays import Ints, batches, groups
-from amber.contigs import Contigs
-from amber.genes.codons import ANY_RESIDUE
-from amber.genes.frames import open_frames
-from amber.markers import seeds
+from amber.core.arrays import Ints, batches, groups
+from amber.core.parallel import stream
+from amber.core.progress import progress
+from amber.markers import prefilter
 from amber.markers.profiles import AMINO, MIN_COVERAGE, MarkerProfiles, Profile
 from amber.markers.quality import LACKS_END, LACKS_START, WHOLE, Markers
-from amber.parallel import stream
-from amber.progress import progress
+from amber.sequence.codons import ANY_RESIDUE
+from amber.sequence.contigs import Contigs
+from amber.sequence.frames import open_frames
 from amber.settings import Settings
 
 BATCH_BASES = 2_000_000
@@ -27,7 +27,8 @@ MIN_LACK = 0.2  # of a profile, for a hit to be only a part
 HOPELESS, CERTAIN = 0.42, 1.15
 FLANK = 40  # residues around the profile's expected span that HMMER sees
 
-# A hit is a row of: contig, marker, first base, last base, part.
+# The columns of a table of hits.
+CONTIG, MARKER, FIRST_BASE, LAST_BASE, PART = range(5)
 Search = Callable[[Contigs], Ints]
 
 
@@ -38,11 +39,20 @@ def find_markers(
     library: MarkerProfiles | None = None,
     chunk: slice = EVERY_BATCH,
 ) -> Markers:
-    """`chunk` picks the batches of contigs to search."""
+    """Find the single-copy marker genes.
+
+    Args:
+        contigs: Those that may be binned.
+        library: The profiles to look for; the packaged ones unless given.
+        chunk: Which batches of contigs to search, if several machines share the work.
+
+    Returns:
+        Arrays of shape (hits,): the contig, the marker, and which part of it was found.
+    """
     library = library or MarkerProfiles.load()
     search: Search = partial(_search_genes, library.profiles)
     if settings.marker_search == "fast":
-        search = partial(_search_frames, library.profiles, seeds.index_profiles(library.profiles))
+        search = partial(_search_frames, library.profiles, prefilter.index_profiles(library.profiles))
 
     chosen = list(batches(contigs.lengths, BATCH_BASES))[chunk]
     with progress("Finding markers", sum(contigs.lengths[batch].sum() for batch in chosen)) as advance:
@@ -50,7 +60,8 @@ def find_markers(
         def search_batch(batch: slice) -> Ints:
             hits = search(contigs.take(np.arange(batch.start, batch.stop)))
             advance(contigs.lengths[batch].sum())
-            return hits + np.array([batch.start, 0, 0, 0, 0])
+            hits[:, CONTIG] += batch.start
+            return hits
 
         found = [
             np.empty((0, 5), np.int64),
@@ -66,11 +77,11 @@ def find_markers(
 def join_split_genes(hits: Ints) -> Ints:
     hits = hits[np.lexsort(hits.T[::-1])]
     continues = np.zeros(len(hits), bool)
-    continues[1:] = (hits[1:, :2] == hits[:-1, :2]).all(axis=1) & (
-        hits[1:, 2] - hits[:-1, 3] <= NEIGHBOUR_GAP
-    )
+    later, earlier = hits[1:], hits[:-1]
+    alike = (later[:, CONTIG] == earlier[:, CONTIG]) & (later[:, MARKER] == earlier[:, MARKER])
+    continues[1:] = alike & (later[:, FIRST_BASE] - earlier[:, LAST_BASE] <= NEIGHBOUR_GAP)
     if len(hits):
-        hits[~continues, 4] = np.bitwise_and.reduceat(hits[:, 4], np.flatnonzero(~continues))
+        hits[~continues, PART] = np.bitwise_and.reduceat(hits[:, PART], np.flatnonzero(~continues))
     return hits[~continues]
 
 
@@ -106,11 +117,11 @@ def _search_genes(profiles: list[Profile], contigs: Contigs) -> Ints:
     return np.array(hits, np.int64).reshape(-1, 5)
 
 
-def _search_frames(profiles: list[Profile], index: seeds.SeedIndex, contigs: Contigs) -> Ints:
+def _search_frames(profiles: list[Profile], index: prefilter.SeedIndex, contigs: Contigs) -> Ints:
     frames = open_frames(contigs)
     states = np.array([profile.hmm.M for profile in profiles])
     needed = np.array([profile.raw_cutoff for profile in profiles])
-    chains, scores = seeds.best_chains(frames.residues, frames.offsets, index, HOPELESS * needed)
+    chains, scores = prefilter.best_chains(frames.residues, frames.offsets, index, HOPELESS * needed)
     frame, marker, first, last, first_state, last_state = chains.T
     is_hit = (scores >= CERTAIN * needed[marker]) & (
         last_state - first_state + 1 >= MIN_COVERAGE * states[marker]

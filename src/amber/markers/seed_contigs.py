@@ -1,15 +1,14 @@
 """`amber seeds`: about one contig per genome, as other binners take to start from."""
 
-from pathlib import Path
-
 import numpy as np
 
-from amber.arrays import Ints
-from amber.command import analysis
+from amber.core.arrays import Ints
+from amber.core.files import StrPath
+from amber.core.tables import write_table
 from amber.markers.profiles import MarkerProfiles
 from amber.markers.quality import Markers
 from amber.markers.search import find_markers
-from amber.output.tables import write_table
+from amber.reads.inputs import analysis
 from amber.settings import Settings
 
 
@@ -23,14 +22,24 @@ def seed_contigs(markers: Markers) -> Ints:
 
 
 def find_seeds(
-    contigs: Path,
-    output: Path,
-    bins: Path | None = None,
+    contigs: StrPath,
+    output: StrPath,
+    bins: StrPath | None = None,
     settings: Settings | None = None,
     threads: int = 1,
-    hmm: Path | None = None,
+    hmm: StrPath | None = None,
 ) -> list[str]:
-    """Returns the lines of seeds.txt."""
+    """List about one contig per genome, as `amber seeds` does.
+
+    Args:
+        contigs: The assembly's FASTA file.
+        output: The folder for the results.
+        bins: Bins whose seeds are to be counted.
+        hmm: CheckM's profiles, in place of the packaged ones.
+
+    Returns:
+        The names of the seed contigs.
+    """
     settings, profiles = settings or Settings(), MarkerProfiles.load(hmm)
     with analysis(
         "seeds", ("seeds.txt", "seeds_per_bin.tsv"), output, contigs, None, bins, settings, threads

@@ -6,11 +6,10 @@ from pathlib import Path
 import igraph
 import numpy as np
 
-from amber.arrays import Floats, Ints, groups
+from amber.core.arrays import Floats, Ints, groups
+from amber.core.tables import write_table
 from amber.features.composition import tetramer_frequencies
-from amber.output.bins import Bins
-from amber.output.damage import UNBINNED_NAME
-from amber.output.tables import write_table
+from amber.sequence.bins import UNBINNED_NAME, Bins
 
 MOST_CONTIGS = 12_000
 LANDMARKS_PER_BIN, FEWEST_LANDMARKS, MOST_LANDMARKS = 12, 1000, 4000

@@ -10,14 +10,14 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from amber.arrays import Floats, Ints, ratio, robust_spread
-from amber.contigs import A, C, G, T
-from amber.kmers import canonical_kmers
+from amber.core.arrays import Floats, Ints, ratio, robust_spread
+from amber.core.storage import Part
 from amber.qc.samples import Sample
 from amber.reads.evidence import cycle_counts
 from amber.reads.layout import FIVE_PRIME, THREE_PRIME
 from amber.reads.molecules import open_ended
-from amber.storage import Part
+from amber.sequence.contigs import A, C, G, T
+from amber.sequence.kmers import canonical_kmers
 
 FEWEST_READS = 100
 TRUNCATIONS = 40, 60, 120

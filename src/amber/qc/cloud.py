@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from amber.arrays import Floats, Ints
-from amber.parallel import gather
+from amber.core.arrays import Floats, Ints
+from amber.core.parallel import gather
+from amber.core.storage import Part
 from amber.qc.axes import Axes, rarity
 from amber.qc.depth import shrinkage
 from amber.qc.samples import Sample, subject_numbers
 from amber.qc.svdd import Design, Sphere
 from amber.settings import Settings
-from amber.storage import Part
 
 FOLDS = 10
 NEIGHBOURS = 5

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from amber.arrays import Floats
+from amber.core.arrays import Floats
 
 
 def shrinkage(variances: Floats, depths: Floats, usual_depth: float) -> Floats:

@@ -6,15 +6,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from amber.arrays import Bools, Floats, robust_spread
+from amber.core.arrays import Bools, Floats, robust_spread
+from amber.core.progress import log
+from amber.core.storage import Part, Stage
 from amber.errors import AmberError
-from amber.progress import log
 from amber.qc.axes import Axes, DamageAxes, KmerAxes, TaxonAxes
 from amber.qc.cloud import Cloud
 from amber.qc.novelty import Novelty
 from amber.qc.samples import Sample, subject_numbers
 from amber.settings import Settings
-from amber.storage import Part, Stage
 
 SPACES: dict[str, type[Axes] | type[Novelty]] = {
     "kmers": KmerAxes,
@@ -25,7 +25,7 @@ SPACES: dict[str, type[Axes] | type[Novelty]] = {
 FEWEST_SUBJECTS = 4  # for any score
 SMALLEST_SPREAD = 0.1
 # Changes that these spaces can see at all are gross, so the others get most of the false alarms to spend.
-HANDICAPS = {"kmers": 2.0, "damage": 0.5}
+SCORE_OFFSETS = {"kmers": 2.0, "damage": 0.5}
 
 
 def subjects_needed(rate: float) -> int:
@@ -68,7 +68,7 @@ class Space(Part):
         return (distances - self.centre) / self.spread
 
     def score(self, distances: Floats) -> Floats:
-        return self.standardised(distances) @ list(self.fitted.detectors.values()) - HANDICAPS.get(
+        return self.standardised(distances) @ list(self.fitted.detectors.values()) - SCORE_OFFSETS.get(
             self.name, 0
         )
 
@@ -110,9 +110,13 @@ class AnomalyModel(Stage):
                 log.debug("%s: %s", space.name, space.fitted.sphere.design)
         return cls("", settings.false_alarm_rate, settings.qc_seed, samples, spaces)
 
+    @property
+    def settings(self) -> Settings:
+        return Settings(false_alarm_rate=self.false_alarm_rate, qc_seed=self.seed)
+
     def without(self, subject: str, threads: int = 1) -> Self:
-        settings = Settings(false_alarm_rate=self.false_alarm_rate, qc_seed=self.seed)
-        return self.fit([each for each in self.samples if each.subject != subject], settings, threads, self)
+        others = [each for each in self.samples if each.subject != subject]
+        return self.fit(others, self.settings, threads, self)
 
     def distances(self, samples: list[Sample]) -> list[Floats]:
         """Per space. The model's own samples get those that they had when held out."""

@@ -10,14 +10,14 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy.special import logsumexp
 
-from amber.arrays import Floats, groups
-from amber.parallel import gather
+from amber.core.arrays import Floats, groups
+from amber.core.parallel import gather
+from amber.core.storage import Part
 from amber.qc.axes import FEWEST_READS
 from amber.qc.depth import shrinkage
-from amber.qc.reference import Cells, Census, Reference
+from amber.qc.reference import Cells, Reference, SharingCounts
 from amber.qc.samples import Sample, subject_numbers
 from amber.qc.sketch import Sketch
-from amber.storage import Part
 
 RIDGE = 3.0  # in units of sampling variance
 SHARPNESS = 2.0  # of the soft maximum over cells
@@ -31,11 +31,13 @@ def _sketch(sample: Sample) -> Sketch:
     return sample.reads.sketch
 
 
-def _arranged(censuses: list[Census]) -> tuple[Floats, Floats]:
+def _arranged(counts: list[SharingCounts]) -> tuple[Floats, Floats]:
     """By cell and sample: the share of new reads, and the values that predict it."""
-    shares, hazards = map(np.array, zip(*censuses, strict=True))
+    shares, error_covariates = map(np.array, zip(*counts, strict=True))
     known = np.moveaxis(shares[..., 1:], 0, 1)
-    return shares[..., 0].T, np.dstack([known, np.broadcast_to(hazards, (len(known), *hazards.shape))])
+    return shares[..., 0].T, np.dstack(
+        [known, np.broadcast_to(error_covariates, (len(known), *error_covariates.shape))]
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +82,7 @@ class Novelty(Part):
         sketches, subjects = list(map(_sketch, samples)), subject_numbers(samples)
         reference = Reference(sketches, subjects, Cells.of(sketches))
         _ = reference.table
-        new, predictors = _arranged(gather(reference.census, sketches, threads))
+        new, predictors = _arranged(gather(reference.sharing_counts, sketches, threads))
         depth, excess = float(np.median([len(sketch.sizes) for sketch in sketches])), np.empty(new.T.shape)
         for number, own in enumerate(groups(subjects)):
             others = subjects != number
@@ -98,11 +100,13 @@ class Novelty(Part):
         return cls(reference, Trend.of(new, predictors, depth), variances(excess), depth), held_out
 
     def distances(self, samples: list[Sample]) -> Floats:
-        excess = self.trend.excess(*_arranged([self.reference.census(_sketch(each)) for each in samples]))
+        excess = self.trend.excess(
+            *_arranged([self.reference.sharing_counts(_sketch(each)) for each in samples])
+        )
         return _distances(excess, samples, self.variances, self.usual_depth)
 
     def describe(self, sample: Sample) -> str:
-        new, predictors = _arranged([self.reference.census(_sketch(sample))])
+        new, predictors = _arranged([self.reference.sharing_counts(_sketch(sample))])
         cell = (self.trend.excess(new, predictors)[0] / np.sqrt(self.variances))[:-1].argmax()
         expected, gc = self.trend.expected(predictors)[-1, 0], self.reference.cells.gc[cell]
         return (

@@ -5,15 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from amber.arrays import Floats
+from amber.core.arrays import Floats
+from amber.core.names import tidy
+from amber.core.progress import log
+from amber.core.storage import Part
 from amber.errors import AmberError
-from amber.progress import log
-from amber.spreadsheets import Sheet, heading, read_text, tidy
-from amber.storage import Part
+from amber.formats.spreadsheets import Sheet, read_text
 
 RANKS = {"s": "species", "g": "genus"}
 PANGIA_LEVELS = {"str": "strain", "spe": "species", "gen": "genus"}
@@ -71,12 +73,6 @@ def _leaf(lineage: str) -> Key:
     return steps[-1][0], next((name for _, _, name in reversed(steps) if name), "")
 
 
-def _required(sheet: Sheet, *names: str) -> int:
-    if (column := sheet.column(*names)) is None:
-        raise AmberError(f"{sheet.path}: it has no column {names[0]}")
-    return column
-
-
 def _or_taxids(sheet: Sheet, names: list[str]) -> list[str]:
     """A taxon without a name goes by its number."""
     numbers = sheet.cells(sheet.column("taxonomy_id", "taxid", "tax_id", "ncbi_tax_id"))
@@ -88,28 +84,28 @@ def _or_taxids(sheet: Sheet, names: list[str]) -> list[str]:
 
 def _pangia(sheet: Sheet) -> Profile:
     """Each species' reads that were placed at three levels, normalised by reference and by identity."""
-    level = _required(sheet, "level")
+    level = sheet.required("level")
     sheet = sheet.where(lambda row: row[level].lower() == "species")
     columns = {
-        (measure.upper(), rank): _required(
-            sheet, f"{prefix}_{measure}", f"{prefix}_{measure.replace('rni', 'ri')}"
+        (measure.upper(), rank): sheet.required(
+            f"{prefix}_{measure}", f"{prefix}_{measure.replace('rni', 'ri')}"
         )
         for measure in ("rnr", "rni")
         for prefix, rank in PANGIA_LEVELS.items()
     }
-    names = _or_taxids(sheet, sheet.cells(_required(sheet, "name")))
+    names = _or_taxids(sheet, sheet.cells(sheet.required("name")))
     keys = [(measure, f"{name} at {rank} level") for name in names for measure, rank in columns]
-    reads = sheet.amounts([_required(sheet, "read_count")], are_counts=True).sum()
+    reads = sheet.amounts([sheet.required("read_count")], are_counts=True).sum()
     return _profile("PanGIA", keys, sheet.amounts(list(columns.values())).ravel(), reads)
 
 
 def _bracken(sheet: Sheet) -> Profile:
-    level = _required(sheet, "taxonomy_lvl")
+    level = sheet.required("taxonomy_lvl")
     sheet = sheet.where(lambda row: bool(row[level]))
-    levels, names = (sheet.cells(_required(sheet, name)) for name in ("taxonomy_lvl", "name"))
+    levels, names = (sheet.cells(sheet.required(name)) for name in ("taxonomy_lvl", "name"))
     names = _or_taxids(sheet, names)
     keys = [(RANKS.get(level.lower(), level), name) for level, name in zip(levels, names, strict=True)]
-    reads = sheet.amounts([_required(sheet, "new_est_reads")], are_counts=True)[:, 0]
+    reads = sheet.amounts([sheet.required("new_est_reads")], are_counts=True)[:, 0]
     return _profile("Bracken", keys, reads, reads.sum())
 
 
@@ -146,20 +142,15 @@ def _metaphlan(sheet: Sheet, clades: int, amounts: int) -> Profile:
 
 def read_profile(path: Path) -> Profile:
     text = read_text(path)
-
-    def headed(*names: str) -> Sheet | None:
-        return Sheet.find(path, text, lambda row: set(names) <= set(map(heading, row)))
-
+    headed = partial(Sheet.headed, path, text)
     if sheet := headed("level", "taxid"):
         return _pangia(sheet)
     if sheet := headed("taxonomy_lvl"):
         return _bracken(sheet)
     if sheet := headed("taxreads", "taxid", "rank"):
-        return _kraken(
-            sheet, "KrakenUniq", *(_required(sheet, name) for name in ("rank", "taxid", "taxname"))
-        )
+        return _kraken(sheet, "KrakenUniq", *(sheet.required(name) for name in ("rank", "taxid", "taxname")))
     if sheet := headed("clade_name", "relative_abundance"):
-        return _metaphlan(sheet, _required(sheet, "clade_name"), _required(sheet, "relative_abundance"))
+        return _metaphlan(sheet, sheet.required("clade_name"), sheet.required("relative_abundance"))
     if sheet := Sheet.find(path, text, lambda row: _kraken_rank(row) is not None, is_data=True):
         rank = _kraken_rank(sheet.header) or 0
         return _kraken(sheet, "Kraken", rank, rank + 1, rank + 2)

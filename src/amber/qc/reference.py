@@ -7,10 +7,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import softmax
 
-from amber.arrays import Floats, Ints, groups, offsets_of, ratio, sum_by
-from amber.kmers import gc_shares
+from amber.core.arrays import Floats, Ints, groups, k_means, offsets_of, ratio, sum_by
+from amber.core.storage import Part
 from amber.qc.sketch import Sketch
-from amber.storage import Part
+from amber.sequence.kmers import gc_shares
 
 # Reads are classed by the most subjects that have any one of their k-mers. The first class is the new reads.
 CLASS_STARTS = np.array([0, 1, 2, 3, 5, 9])
@@ -18,10 +18,10 @@ CELLS, DIMENSIONS, BLUR = 32, 10, 2.0
 TRAINING_READS, ROUNDS = 50_000, 15
 
 
-class Census(NamedTuple):
+class SharingCounts(NamedTuple):
     shares: Floats  # of the reads, by cell and class; the last cell is all of them together
     # Errors and damage make new k-mers in known reads too, and short reads have fewer to be known by.
-    hazards: Floats
+    error_covariates: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +40,7 @@ class Cells(Part):
         mean = reads.mean(axis=0)
         axes = np.linalg.eigh(np.cov(reads.T))[1][:, -DIMENSIONS:]
         points = (reads - mean) @ axes
-        centres = np.random.default_rng(0).choice(points, CELLS)
-        for _ in range(ROUNDS):
-            cell = (points @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)
-            centres = (sum_by(cell, points, CELLS) + centres) / (np.bincount(cell, minlength=CELLS) + 1)[
-                :, None
-            ]
+        centres, cell = k_means(points, np.random.default_rng(0).choice(points, CELLS), ROUNDS)
         variance, centres = BLUR * np.mean((points - centres[cell]) ** 2) + 1e-9, centres @ axes.T
         usage = (centres + mean) ** 2
         levels = -(centres @ mean + (centres**2).sum(axis=1) / 2) / variance
@@ -78,7 +73,7 @@ class Reference(Part):
         own = ([self.sketches[at].hashes for at in members] for members in groups(self.subjects))
         return _distinct(np.concatenate([_distinct(np.concatenate(each))[0] for each in own]))
 
-    def census(self, sketch: Sketch) -> Census:
+    def sharing_counts(self, sketch: Sketch) -> SharingCounts:
         """Against all subjects but one: its own, if it is among them."""
         (known, subjects), offsets = self.table, offsets_of(sketch.sizes)
         is_member, order = sketch in self.sketches, np.argsort(sketch.hashes[: offsets[-1]])
@@ -96,4 +91,6 @@ class Reference(Part):
         shares = np.add.reduceat(shares, CLASS_STARTS).T
         in_known = np.repeat(most > 0, sketch.sizes)
         spoilt = np.count_nonzero(in_known & (counts == 0)) / max(1, in_known.sum())
-        return Census(np.vstack([shares, shares.sum(axis=0)]), np.array([spoilt, (1 / sketch.sizes).mean()]))
+        return SharingCounts(
+            np.vstack([shares, shares.sum(axis=0)]), np.array([spoilt, (1 / sketch.sizes).mean()])
+        )

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from amber.arrays import Ints
+from amber.core.arrays import Ints
+from amber.core.progress import progress
+from amber.core.storage import Part
 from amber.errors import AmberError
-from amber.progress import progress
+from amber.formats.spreadsheets import read_records
 from amber.qc.profiles import Profile, noting, read_merged, read_profile
 from amber.qc.summary import ReadSummary
-from amber.spreadsheets import read_records
-from amber.storage import Part
 
 
 @dataclass(frozen=True, eq=False)

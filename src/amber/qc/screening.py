@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from amber.arrays import Bools, Floats, robust_spread
+from amber.core.arrays import Bools, Floats, robust_spread
 from amber.qc.model import FEWEST_SUBJECTS, AnomalyModel, count_subjects
 from amber.qc.samples import Sample
 from amber.settings import Settings

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amber.arrays import Bytes, Ints, offsets_of
-from amber.compiled import inlined, kernel
-from amber.contigs import BASE_CODE, UNKNOWN
-from amber.kmers import count_kmers, merge_strands
-from amber.storage import Part
+from amber.core.arrays import Bytes, Ints, offsets_of
+from amber.core.compiled import inlined, kernel
+from amber.core.storage import Part
+from amber.sequence.contigs import BASE_CODE, UNKNOWN
+from amber.sequence.kmers import count_kmers, merge_strands
 
 K = 21
 ONE_IN = 16

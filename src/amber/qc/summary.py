@@ -7,15 +7,15 @@ from typing import Self
 
 import numpy as np
 
-from amber.arrays import Bytes, Ints
-from amber.compiled import kernel
-from amber.contigs import BASE_CODE, UNKNOWN
-from amber.kmers import count_kmers, merge_strands
-from amber.parallel import stream
+from amber.core.arrays import Bytes, Ints
+from amber.core.compiled import kernel
+from amber.core.parallel import stream
+from amber.core.storage import Stage
 from amber.qc.sketch import Sampled, Sketch, SketchBuilder
-from amber.reads import layout as at
+from amber.reads import layout
 from amber.reads.sequences import Reads, read_batches
-from amber.storage import Stage
+from amber.sequence.contigs import BASE_CODE, UNKNOWN
+from amber.sequence.kmers import count_kmers, merge_strands
 
 # Bases this far from an end stand for the undamaged interior.
 END_POSITIONS = 15
@@ -37,11 +37,13 @@ class ReadSummary(Stage):
         def count(decode: Callable[[], Reads]) -> tuple[list[Ints], Sampled]:
             text, offsets, fragments = decode()
             whole = np.zeros(1, np.int64), np.array([len(text)])
-            lengths = np.bincount(fragments.clip(0, at.LONGEST_FRAGMENT), minlength=at.LONGEST_FRAGMENT + 1)
+            lengths = np.bincount(
+                fragments.clip(0, layout.LONGEST_FRAGMENT), minlength=layout.LONGEST_FRAGMENT + 1
+            )
             kmers = [merge_strands(count_kmers(text, *whole, k)[0], k) for k in (3, 4)]
             return [*kmers, _count_ends(text, offsets), lengths], builder.sample(text, offsets)
 
-        shapes = 32, 136, (2, END_POSITIONS, 4), at.LONGEST_FRAGMENT + 1
+        shapes = 32, 136, (2, END_POSITIONS, 4), layout.LONGEST_FRAGMENT + 1
         trimers, tetramers, ends, fragments = totals = [np.zeros(shape, np.int64) for shape in shapes]
         batches = (batch for path in paths for batch in read_batches(path, contigs, threads))
         for counts, sampled in stream(count, batches, threads):
@@ -57,6 +59,6 @@ def _count_ends(text: Bytes, offsets: Ints) -> Ints:
     for read in range(len(offsets) - 1):
         first, last = offsets[read], offsets[read + 1] - 2
         for position in range(END_POSITIONS if last - first + 1 >= 2 * END_POSITIONS else 0):
-            counts[at.FIVE_PRIME, position, BASE_CODE[text[first + position]]] += 1
-            counts[at.THREE_PRIME, position, BASE_CODE[text[last - position]]] += 1
+            counts[layout.FIVE_PRIME, position, BASE_CODE[text[first + position]]] += 1
+            counts[layout.THREE_PRIME, position, BASE_CODE[text[last - position]]] += 1
     return counts[:, :, :UNKNOWN]

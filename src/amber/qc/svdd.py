@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from amber.arrays import Floats, Ints
-from amber.storage import Part
+from amber.core.arrays import Floats, Ints
+from amber.core.storage import Part
 
 LEAK = 0.1
 OFFSET = 2.0  # without biases, inputs must lie away from the origin

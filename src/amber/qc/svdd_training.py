@@ -6,9 +6,9 @@ from itertools import product
 import numpy as np
 import torch
 
-from amber.adamw import AdamW
-from amber.arrays import Bools, Floats, Ints
-from amber.parallel import gather
+from amber.core.adamw import AdamW
+from amber.core.arrays import Bools, Floats, Ints
+from amber.core.parallel import gather
 from amber.qc.svdd import Design, Inputs, Sphere, activate
 from amber.settings import Settings
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from amber.arrays import Floats
+from amber.core.arrays import Floats
 from amber.qc.axes import FEWEST_READS
 from amber.qc.model import SPACES, AnomalyModel, Verdict, count_subjects, subjects_needed
 from amber.qc.samples import Sample

@@ -1,34 +1,46 @@
 """`amber qc`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 from threadpoolctl import threadpool_limits
 
+from amber.core.files import StrPath, optional_path
+from amber.core.folder import OutputFolder
+from amber.core.progress import log
+from amber.core.record import RunRecord
+from amber.core.storage import locked
+from amber.core.tables import write_table
 from amber.errors import AmberError
-from amber.output.folder import OutputFolder
-from amber.output.record import RunRecord
-from amber.output.tables import write_table
-from amber.progress import log
 from amber.qc.distances import nearest_samples
 from amber.qc.model import SPACES, AnomalyModel, count_subjects, subjects_needed
 from amber.qc.samples import Sample, read_samples, with_one_source
 from amber.qc.screening import model_of_cohort
 from amber.qc.verdicts import judge_samples
 from amber.settings import Settings
-from amber.storage import locked
 
 FILES = "anomalies.tsv", "detectors.tsv", "distances.tsv"
 
 
 def train(
-    samples: Path,
-    output: Path,
-    profiles: Path | None = None,
+    samples: StrPath,
+    output: StrPath,
+    profiles: StrPath | None = None,
     settings: Settings | None = None,
     threads: int = 1,
 ) -> AnomalyModel:
-    """Learn from normal samples, and save the model."""
+    """Learn what normal samples are like, as `amber qc train` does.
+
+    Args:
+        samples: A sheet of sample, reads or profile, subject and control.
+        output: The file for the model.
+        profiles: One merged table of taxa by samples.
+
+    Returns:
+        The model that was saved.
+    """
+    samples, output, profiles = Path(samples), Path(output), optional_path(profiles)
     AnomalyModel.check_replaceable(output)
     settings, normal = settings or Settings(), _normal(read_samples(samples, profiles, threads))
     _check_enough(samples, normal, settings.false_alarm_rate)
@@ -39,10 +51,25 @@ def train(
 
 
 def update(
-    model: Path, samples: Path, output: Path | None = None, profiles: Path | None = None, threads: int = 1
+    model: StrPath,
+    samples: StrPath,
+    output: StrPath | None = None,
+    profiles: StrPath | None = None,
+    threads: int = 1,
 ) -> AnomalyModel:
-    """Add normal samples to a model, in its own file unless there is an `output`."""
-    output = output or model
+    """Add normal samples to a model, as `amber qc update` does.
+
+    Args:
+        model: A file from `train`.
+        samples: A sheet of sample, reads or profile, subject and control.
+        output: The file for the new model; the old one's unless given.
+        profiles: One merged table of taxa by samples.
+
+    Returns:
+        The model that was saved.
+    """
+    model, samples, profiles = Path(model), Path(samples), optional_path(profiles)
+    output = Path(output or model)
     AnomalyModel.check_replaceable(output)
     output.parent.mkdir(parents=True, exist_ok=True)
     # Of two updates at once, one would lose its samples.
@@ -52,51 +79,72 @@ def update(
     with lock, threadpool_limits(1):
         earlier = AnomalyModel.load(model)
         added = _normal(read_samples(samples, profiles, threads))
-        for name in sorted({each.name for each in added} & {each.name for each in earlier.samples}):
-            raise AmberError(f"{samples}: {name} is in the model already")
-        settings = Settings(false_alarm_rate=earlier.false_alarm_rate, qc_seed=earlier.seed)
-        updated = AnomalyModel.fit([*earlier.samples, *added], settings, threads, earlier)
+        if known := {each.name for each in added} & {each.name for each in earlier.samples}:
+            raise AmberError(f"{samples}: {min(known)} is in the model already")
+        updated = AnomalyModel.fit([*earlier.samples, *added], earlier.settings, threads, earlier)
         updated.save(output)
     return updated
 
 
 def score(
-    model: Path,
-    samples: Path,
-    output: Path,
-    profiles: Path | None = None,
+    model: StrPath,
+    samples: StrPath,
+    output: StrPath,
+    profiles: StrPath | None = None,
     false_alarm_rate: float | None = None,
     threads: int = 1,
 ) -> pl.DataFrame:
-    """Returns the rows of anomalies.tsv. The rate is the model's unless one is given."""
+    """Flag the samples that are unlike a model's, as `amber qc score` does.
+
+    Args:
+        model: A file from `train`.
+        samples: A sheet of sample, reads or profile, subject and control.
+        output: The folder for the results.
+        profiles: One merged table of taxa by samples.
+        false_alarm_rate: The share of normal samples that may be flagged; the model's unless given.
+
+    Returns:
+        A row per sample, as in anomalies.tsv.
+    """
+    model = Path(model)
     loaded = AnomalyModel.load(model)
     rate = loaded.false_alarm_rate if false_alarm_rate is None else false_alarm_rate
-    settings = Settings(false_alarm_rate=rate, qc_seed=loaded.seed)
+    settings = replace(loaded.settings, false_alarm_rate=rate)
     _check_enough(model, loaded.samples, rate)
     record = RunRecord(settings, {"command": "qc score", "model": model})
     return _judge(samples, profiles, output, record, loaded, threads)
 
 
 def screen(
-    samples: Path,
-    output: Path,
-    profiles: Path | None = None,
+    samples: StrPath,
+    output: StrPath,
+    profiles: StrPath | None = None,
     settings: Settings | None = None,
     threads: int = 1,
 ) -> pl.DataFrame:
-    """Score each sample against the others. Returns the rows of anomalies.tsv."""
+    """Flag the samples that are unlike the rest of their cohort, as `amber qc screen` does.
+
+    Args:
+        samples: A sheet of sample, reads or profile, subject and control.
+        output: The folder for the results.
+        profiles: One merged table of taxa by samples.
+
+    Returns:
+        A row per sample, as in anomalies.tsv.
+    """
     record = RunRecord(settings or Settings(), {"command": "qc screen"})
     return _judge(samples, profiles, output, record, None, threads)
 
 
 def _judge(
-    sheet: Path,
-    profiles: Path | None,
-    output: Path,
+    sheet: StrPath,
+    profiles: StrPath | None,
+    output: StrPath,
     record: RunRecord,
     model: AnomalyModel | None,
     threads: int,
 ) -> pl.DataFrame:
+    sheet, output, profiles = Path(sheet), Path(output), optional_path(profiles)
     folder = OutputFolder(output, "qc", FILES)
     folder.check([sheet, *([profiles] if profiles else [])])
     record.facts |= {"samples": sheet, "profiles": profiles, "threads": threads}

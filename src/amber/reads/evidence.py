@@ -8,16 +8,17 @@ from typing import Any, Self
 import numpy as np
 from scipy.ndimage import median_filter
 
-from amber.arrays import Bytes, Floats, Ints, Numbers, offsets_of, ratio
-from amber.contigs import Contigs
-from amber.parallel import gather
-from amber.reads import layout as at
+from amber.core.arrays import Bytes, Floats, Ints, Numbers, offsets_of, ratio
+from amber.core.files import StrPath
+from amber.core.parallel import gather
+from amber.core.storage import Stage
+from amber.reads import layout
 from amber.reads.alignments import Alignments
 from amber.reads.mates import counted, split_pairs
 from amber.reads.molecules import open_ended
-from amber.reads.tally import Counts, Reference, count_single_read_lengths, tally
+from amber.reads.tally import ContigTables, Counts, count_single_read_lengths, tally
+from amber.sequence.contigs import Contigs
 from amber.settings import Settings
-from amber.storage import Stage
 
 SHORTEST_RUN = 35  # cycles
 
@@ -34,7 +35,7 @@ class ReadEvidence(Stage):
     name: str
     lengths: Ints  # of the contigs
     cycles: list[int]  # read lengths at which sequencing stopped short of the molecule's end
-    pairings: Ints  # contig, end, position, pairing
+    substitution_counts: Ints  # contig, end, position, pairing
     classes: Ints  # contig, length class, count
     totals: Ints  # contig, sum
     windows: Ints  # window, count
@@ -44,8 +45,17 @@ class ReadEvidence(Stage):
     number_in_file: int = 0  # among the libraries that share it
 
     @classmethod
-    def from_file(cls, path: Path, contigs: Contigs, settings: Settings, threads: int = 1) -> Self:
-        return cls.from_alignments(Alignments.open(path, contigs), settings, threads)
+    def from_file(cls, path: StrPath, contigs: Contigs, settings: Settings, threads: int = 1) -> Self:
+        """Count depth, damage and fragment lengths in one pass.
+
+        Args:
+            path: A BAM, CRAM or SAM file, in any order. All its read groups count as one library.
+            contigs: Those that may be binned.
+
+        Returns:
+            Tables that have a row per contig, window or probe.
+        """
+        return cls.from_alignments(Alignments.open(Path(path), contigs), settings, threads)
 
     @classmethod
     def from_alignments(cls, alignments: Alignments, settings: Settings, threads: int = 1) -> Self:
@@ -53,7 +63,7 @@ class ReadEvidence(Stage):
         if assumed != cycles:
             counts, *_ = _count(alignments, cycles, settings.min_mapq, threads)
         contigs = alignments.contigs
-        counts.totals[:, at.DISTINCT] = _distinct_reads(counts.places, contigs.lengths)
+        counts.totals[:, layout.DISTINCT] = _distinct_reads(counts.places, contigs.lengths)
         tables = counts._asdict()
         del tables["places"]
         narrowed = {
@@ -67,20 +77,22 @@ class ReadEvidence(Stage):
         """Format 1 lacks some counts. Each gets its most cautious guess, and RECORDS stays 0 to show that."""
         if version > 1:
             return values
-        pairings, classes, totals = (values[name] for name in ("pairings", "classes", "totals"))
+        substitutions, classes, totals = (values.pop(name) for name in ("pairings", "classes", "totals"))
+        look_alikes = substitutions[..., [layout.OTHER] * 2]
+        five_prime = classes[..., [layout.ENDS, layout.DAMAGED_ENDS]] / np.float32(2)
         return values | {
-            "pairings": np.concatenate([pairings, pairings[..., [at.OTHER] * 2]], axis=-1),
-            "classes": np.concatenate([classes, classes[..., [at.ENDS, at.HITS]] / np.float32(2)], axis=-1),
-            "totals": np.pad(totals, ((0, 0), (0, at.TOTALS - totals.shape[1]))),
+            "substitution_counts": np.concatenate([substitutions, look_alikes], axis=-1),
+            "classes": np.concatenate([classes, five_prime], axis=-1),
+            "totals": np.pad(totals, ((0, 0), (0, layout.TOTALS - totals.shape[1]))),
         }
 
     @cached_property
     def depth(self) -> Floats:
-        return self.totals[:, at.BASES] / self.lengths
+        return self.totals[:, layout.BASES] / self.lengths
 
     @cached_property
     def depth_variance(self) -> Floats:
-        first = first_cells(self.lengths, at.PROBE)
+        first = first_cells(self.lengths, layout.PROBE)
         count = np.diff(first)
         total = np.add.reduceat(self.probes, first[:-1], dtype=np.float64)
         squares = np.add.reduceat(np.square(self.probes, dtype=np.float64), first[:-1])
@@ -88,14 +100,14 @@ class ReadEvidence(Stage):
 
     @cached_property
     def molecules(self) -> Floats:
-        return self.classes[:, :, at.HALVES].sum(axis=1) / 2
+        return self.classes[:, :, layout.HALF_FRAGMENTS].sum(axis=1) / 2
 
 
 def fragment_lengths(classes: Numbers, totals: Numbers) -> tuple[Floats, Floats]:
     """Their mean and standard deviation in each row."""
-    halves = classes[:, : at.UNSIZED, at.HALVES].sum(axis=1)
-    mean = ratio(totals[:, at.LENGTH_SUM], halves)
-    return mean, np.sqrt((ratio(totals[:, at.LENGTH_SQUARES], halves) - mean**2).clip(0))
+    halves = classes[:, : layout.UNSIZED, layout.HALF_FRAGMENTS].sum(axis=1)
+    mean = ratio(totals[:, layout.LENGTH_SUM], halves)
+    return mean, np.sqrt((ratio(totals[:, layout.LENGTH_SQUARES], halves) - mean**2).clip(0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,11 +119,11 @@ class MergedLibraries(Stage):
 
 def _distinct_reads(places: Bytes, lengths: Ints) -> Floats:
     """By contig, from the bits that its reads have set (linear counting)."""
-    by_bits_set = -at.WINDOW_BITS * np.log1p(
-        -np.arange(at.WINDOW_BITS + 1).clip(max=at.WINDOW_BITS - 0.5) / at.WINDOW_BITS
+    by_bits_set = -layout.WINDOW_BITS * np.log1p(
+        -np.arange(layout.WINDOW_BITS + 1).clip(max=layout.WINDOW_BITS - 0.5) / layout.WINDOW_BITS
     )
     bits = np.bitwise_count(places.view(np.uint64)).sum(axis=1, dtype=np.uint16)
-    return np.add.reduceat(by_bits_set[bits], first_cells(lengths, at.WINDOW)[:-1]).round()
+    return np.add.reduceat(by_bits_set[bits], first_cells(lengths, layout.WINDOW)[:-1]).round()
 
 
 def cycle_counts(histogram: Ints) -> list[int]:
@@ -132,8 +144,10 @@ def _count(
     Unless they are given, the first batch stands for the file.
     """
     contigs = alignments.contigs
-    first_window, first_probe = (first_cells(contigs.lengths, width) for width in (at.WINDOW, at.PROBE))
-    reference = Reference(
+    first_window, first_probe = (
+        first_cells(contigs.lengths, width) for width in (layout.WINDOW, layout.PROBE)
+    )
+    reference = ContigTables(
         contigs.text,
         contigs.starts,
         contigs.lengths,
@@ -142,14 +156,14 @@ def _count(
         first_probe,
     )
     counts = Counts(
-        np.zeros((len(contigs), 2, at.POSITIONS, at.PAIRINGS), np.uint32),
-        np.zeros((len(contigs), at.UNSIZED + 1, at.CLASS_COUNTS), np.uint32),
-        np.zeros((len(contigs), at.TOTALS), np.int64),
+        np.zeros((len(contigs), 2, layout.POSITIONS, layout.SUBSTITUTION_COLUMNS), np.uint32),
+        np.zeros((len(contigs), layout.UNSIZED + 1, layout.CLASS_COUNTS), np.uint32),
+        np.zeros((len(contigs), layout.TOTALS), np.int64),
         np.zeros((first_window[-1], 4), np.uint32),
         np.zeros(first_probe[-1], np.uint32),
-        np.zeros((first_window[-1], at.WINDOW_BITS // 8), np.uint8),
+        np.zeros((first_window[-1], layout.WINDOW_BITS // 8), np.uint8),
     )
-    histogram = np.zeros(at.LONGEST_FRAGMENT + 1, np.int64)
+    histogram = np.zeros(layout.LONGEST_FRAGMENT + 1, np.int64)
     mates: list[Ints] = [np.empty((0, 3), np.int64)]
     for data, records in alignments.batches(threads):
         if not len(records):

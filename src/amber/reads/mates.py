@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from amber.arrays import Bytes, Ints
-from amber.compiled import kernel
-from amber.reads import records as bam
-from amber.reads.records import int32, uint16
+from amber.core.arrays import Bytes, Ints
+from amber.core.compiled import kernel
+from amber.formats import bam
+from amber.formats.bam import int32, uint16
 
 REACH = 1000  # from a read to the end of the contig that it faces
 MIN_MAPQ = 10  # a read in a repeat could lie on any copy

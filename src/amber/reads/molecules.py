@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amber.arrays import Bools, Bytes
-from amber.compiled import inlined
-from amber.reads import layout as at
-from amber.reads import records as bam
-from amber.reads.records import cigar_of, int32, operation, uint16
+from amber.core.arrays import Bools, Bytes
+from amber.core.compiled import inlined
+from amber.formats import bam
+from amber.formats.bam import cigar_of, int32, operation, uint16
+from amber.reads import layout
 
 # A short soft clip is a damaged end that a local aligner dropped. A long one is foreign sequence.
 LONGEST_OWN_CLIP = 10
@@ -19,7 +19,7 @@ TRIMMED = 10
 
 def open_ended(cycles: list[int]) -> Bools:
     """By read length: whether a single read may stop short of its molecule's end."""
-    lengths = np.arange(at.LONGEST_FRAGMENT + 1)[:, None]
+    lengths = np.arange(layout.LONGEST_FRAGMENT + 1)[:, None]
     return ((lengths <= np.array(cycles)) & (lengths >= np.array(cycles) - TRIMMED)).any(axis=1)
 
 
@@ -59,7 +59,7 @@ def insert_size(data: Bytes, record: int, flag: int) -> int:
         and int32(data, record + bam.MATE_REFERENCE) == int32(data, record + bam.REFERENCE)
         and (ahead if reverse else -ahead) <= LONGEST_OWN_CLIP
     )
-    return abs(size) if facing and abs(size) <= at.LONGEST_FRAGMENT else 0
+    return abs(size) if facing and abs(size) <= layout.LONGEST_FRAGMENT else 0
 
 
 @inlined
@@ -71,7 +71,7 @@ def locate(data: Bytes, record: int, contig_length: int, is_cut_off: Bools, min_
         span = 0
     paired, reverse = flag & bam.PAIRED != 0, flag & bam.REVERSE != 0
     length = insert_size(data, record, flag) if paired else read_length + hard_clipped
-    length = min(length, at.LONGEST_FRAGMENT)
+    length = min(length, layout.LONGEST_FRAGMENT)
     # The forward mate stops where the reverse one starts, so an overlap counts once.
     limit = contig_length
     if paired and length and not reverse:

@@ -7,18 +7,15 @@ from typing import NamedTuple
 
 import dnaio
 import numpy as np
-from isal.igzip import BadGzipFile
-from isal.isal_zlib import error as InflateError
-from xopen import xopen
 
-from amber.arrays import Bytes, Ints
-from amber.compiled import kernel
-from amber.contigs import IUPAC, UNKNOWN, Contigs
+from amber.core.arrays import Bytes, Ints
+from amber.core.compiled import kernel
+from amber.core.files import unpacked
 from amber.errors import AmberError
-from amber.files import check_file
-from amber.reads import records as bam
+from amber.formats import bam
 from amber.reads.alignments import Alignments
 from amber.reads.molecules import insert_size
+from amber.sequence.contigs import IUPAC, UNKNOWN, Contigs
 
 NEWLINE, FASTA_MARK, FASTQ_MARK, PLUS, SPACE, GAP = b"\n>@+ N"
 LETTER_OF_CODE = np.frombuffer(b"ACGTN=", np.uint8)
@@ -103,21 +100,20 @@ def _from_alignments(path: Path, data: Bytes, records: Ints) -> Reads:
 
 def read_batches(path: Path, contigs: Path | None, threads: int) -> Iterator[Callable[[], Reads]]:
     """Functions that each decode a batch, in any thread. Only CRAM needs the contigs."""
-    check_file(path, readable=("gzip", "xz", "bzip2"))
     try:
-        with xopen(path, "rb", threads=0) as handle:
+        with unpacked(path) as handle:
             start = handle.read(4)
         if start in ALIGNMENT_STARTS:
             reference = Contigs.from_fasta(contigs) if contigs and start == b"CRAM" else None
             for data, records in Alignments.open(path, reference).batches(threads):
                 yield partial(_from_alignments, path, data, records)
             return
-        with xopen(path, "rb", threads=0) as handle:
+        with unpacked(path) as handle:
             for chunk in dnaio.read_chunks(handle):  # type: ignore[arg-type]
                 yield partial(_from_text, path, bytes(chunk))
     except OverflowError as error:
         raise AmberError(f"{path}: it has a record of over 4 MB; give reads, not contigs") from error
     except (dnaio.UnknownFileFormat, AssertionError) as error:
         raise AmberError(f"{path}: not reads in FASTQ, FASTA, BAM, CRAM or SAM") from error
-    except (dnaio.FileFormatError, EOFError, BadGzipFile, InflateError) as error:  # type: ignore[misc]
+    except dnaio.FileFormatError as error:
         raise AmberError(f"{path}: truncated or corrupt ({error})") from error

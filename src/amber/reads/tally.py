@@ -2,18 +2,18 @@
 
 from typing import NamedTuple
 
-from amber.arrays import SCRAMBLE, Bools, Bytes, Ints
-from amber.compiled import kernel
-from amber.contigs import BASE_CODE, UNKNOWN, A, G, T
-from amber.reads import layout as at
-from amber.reads import records as bam
+from amber.core.arrays import SCRAMBLE, Bools, Bytes, Ints
+from amber.core.compiled import kernel
+from amber.formats import bam
+from amber.formats.bam import cigar_of, int32, operation, read_base, uint16
+from amber.reads import layout
 from amber.reads.molecules import LEFT, LONGEST_OWN_CLIP, locate
-from amber.reads.records import cigar_of, int32, operation, read_base, uint16
+from amber.sequence.contigs import BASE_CODE, UNKNOWN, A, G, T
 
 TRANSITION = A ^ G
 
 
-class Reference(NamedTuple):
+class ContigTables(NamedTuple):
     text: Bytes
     starts: Ints
     lengths: Ints
@@ -23,7 +23,7 @@ class Reference(NamedTuple):
 
 
 class Counts(NamedTuple):
-    pairings: Ints
+    substitution_counts: Ints
     classes: Ints
     totals: Ints
     windows: Ints
@@ -35,7 +35,7 @@ class Counts(NamedTuple):
 def tally(
     data: Bytes,
     records: Ints,
-    reference: Reference,
+    reference: ContigTables,
     counts: Counts,
     is_cut_off: Bools,
     min_mapq: int,
@@ -44,7 +44,7 @@ def tally(
 ) -> None:
     """Count the records of every `stripes`-th contig, so that threads never share a counter."""
     text, starts, lengths, contig_of_reference, first_window, first_probe = reference
-    pairings, classes, totals, windows, probes, places = counts
+    substitution_counts, classes, totals, windows, probes, places = counts
     last_number = contig = -1
     for record in records:
         number = int32(data, record + bam.REFERENCE)
@@ -65,8 +65,10 @@ def tally(
             kind, size = operation(data, cigar, index)
             if bam.ALIGNED >> kind & 1 and site < limit:
                 stop = min(site + size, limit)
-                totals[contig, at.BASES] += stop - site
-                for probe in range((site + at.PROBE - 1) // at.PROBE, (stop + at.PROBE - 1) // at.PROBE):
+                totals[contig, layout.BASES] += stop - site
+                for probe in range(
+                    (site + layout.PROBE - 1) // layout.PROBE, (stop + layout.PROBE - 1) // layout.PROBE
+                ):
                     probes[first_probe[contig] + probe] += 1
             site += size * (bam.ON_REFERENCE >> kind & 1)
 
@@ -74,7 +76,7 @@ def tally(
         origin = starts[contig]
         complement = 3 if flipped else 0
         ends = hits = inner_sites = differences = 0
-        group = at.LENGTH_CLASS[length]
+        group = layout.LENGTH_CLASS[length]
         for side in range(2 if has_bases else 0):
             if not true_ends >> side & 1:
                 continue
@@ -90,7 +92,7 @@ def tally(
                     if base == side * (read_length - 1):
                         site -= step * size
                     kind = bam.MATCH
-                for offset in range(min(size, at.POSITIONS - position) if bam.ALIGNED >> kind & 1 else 0):
+                for offset in range(min(size, layout.POSITIONS - position) if bam.ALIGNED >> kind & 1 else 0):
                     here = site + step * offset
                     if not 0 <= here < contig_length:
                         continue
@@ -99,58 +101,60 @@ def tally(
                     found = expected if found == bam.SAME_AS_REFERENCE else found
                     if (expected | found) >= UNKNOWN:
                         continue
-                    pairings[contig, end, position + offset, expected ^ complement] += 1
-                    near = position + offset < at.HIT_POSITIONS
+                    substitution_counts[contig, end, position + offset, expected ^ complement] += 1
+                    near = position + offset < layout.TERMINAL_POSITIONS
                     seen |= near
-                    sure = data[qualities + base + step * offset] >= at.SURE_QUALITY
+                    sure = data[qualities + base + step * offset] >= layout.SURE_QUALITY
                     inner = sure and not near and not is_clip
                     inner_sites += inner
                     if found != expected:
-                        change = at.MISMATCH[expected ^ complement, found ^ complement]
-                        pairings[contig, end, position + offset, change] += 1
-                        if near and (change == at.C_T or (change == at.G_A and end == at.THREE_PRIME)):
+                        change = layout.MISMATCH[expected ^ complement, found ^ complement]
+                        substitution_counts[contig, end, position + offset, change] += 1
+                        if near and (
+                            change == layout.C_T or (change == layout.G_A and end == layout.THREE_PRIME)
+                        ):
                             hit, faint = True, not sure
                         differences += inner and found ^ expected != TRANSITION
-                        if change == at.OTHER and found ^ complement in (A, T):
-                            read_as = at.TO_A if found ^ complement == A else at.TO_T
-                            pairings[contig, end, position + offset, read_as] += 1
+                        if change == layout.OTHER and found ^ complement in (A, T):
+                            read_as = layout.TO_A if found ^ complement == A else layout.TO_T
+                            substitution_counts[contig, end, position + offset, read_as] += 1
                 site += step * size * (bam.ON_REFERENCE >> kind & 1)
                 base += step * size * (bam.ON_READ >> kind & 1)
                 position += size * ((bam.ON_READ | 1 << bam.HARD_CLIP) >> kind & 1)
-                if position >= at.POSITIONS:
+                if position >= layout.POSITIONS:
                     break
             ends += seen
             hits += hit
-            totals[contig, at.FAINT_HITS] += faint
-            if end == at.FIVE_PRIME:
-                classes[contig, group, at.FIVE_ENDS] += seen
-                classes[contig, group, at.FIVE_HITS] += hit
+            totals[contig, layout.FAINT_DAMAGED_ENDS] += faint
+            if end == layout.FIVE_PRIME:
+                classes[contig, group, layout.FIVE_ENDS] += seen
+                classes[contig, group, layout.FIVE_DAMAGED_ENDS] += hit
 
         halves = 1 if paired else 2
-        classes[contig, group, at.HALVES] += halves
-        classes[contig, group, at.ENDS] += ends
-        classes[contig, group, at.HITS] += hits
-        classes[contig, group, at.BOTH_ENDS] += ends == 2
-        classes[contig, group, at.BOTH_HIT] += hits == 2
-        totals[contig, at.LENGTH_SUM] += halves * length
-        totals[contig, at.LENGTH_SQUARES] += halves * length * length
-        totals[contig, at.RECORDS] += 1
-        totals[contig, at.INNER_SITES] += inner_sites
-        totals[contig, at.DIFFERENCES] += differences
-        totals[contig, at.MARKED_SITES] += inner_sites * (hits > 0)
-        totals[contig, at.MARKED_DIFFERENCES] += differences * (hits > 0)
+        classes[contig, group, layout.HALF_FRAGMENTS] += halves
+        classes[contig, group, layout.ENDS] += ends
+        classes[contig, group, layout.DAMAGED_ENDS] += hits
+        classes[contig, group, layout.BOTH_ENDS] += ends == 2
+        classes[contig, group, layout.BOTH_DAMAGED] += hits == 2
+        totals[contig, layout.LENGTH_SUM] += halves * length
+        totals[contig, layout.LENGTH_SQUARES] += halves * length * length
+        totals[contig, layout.RECORDS] += 1
+        totals[contig, layout.INNER_SITES] += inner_sites
+        totals[contig, layout.DIFFERENCES] += differences
+        totals[contig, layout.MARKED_SITES] += inner_sites * (hits > 0)
+        totals[contig, layout.MARKED_DIFFERENCES] += differences * (hits > 0)
         place = ((left << 12 | length) << 3 | true_ends << 1 | flipped) * SCRAMBLE
-        bit = ((place ^ place >> 32) * SCRAMBLE >> 40) % at.WINDOW_BITS
-        places[first_window[contig] + left // at.WINDOW, bit >> 3] |= 1 << (bit & 7)
-        window = first_window[contig] + min(left + span // 2, contig_length - 1) // at.WINDOW
-        windows[window, at.WINDOW_HALVES] += halves * (length > 0)
-        windows[window, at.WINDOW_LOG_LENGTH] += halves * int(at.LOG_LENGTH[length])
-        windows[window, at.WINDOW_ENDS] += ends
-        windows[window, at.WINDOW_HITS] += hits
+        bit = ((place ^ place >> 32) * SCRAMBLE >> 40) % layout.WINDOW_BITS
+        places[first_window[contig] + left // layout.WINDOW, bit >> 3] |= 1 << (bit & 7)
+        window = first_window[contig] + min(left + span // 2, contig_length - 1) // layout.WINDOW
+        windows[window, layout.WINDOW_HALF_FRAGMENTS] += halves * (length > 0)
+        windows[window, layout.WINDOW_LOG_LENGTH] += halves * int(layout.LOG_LENGTH[length])
+        windows[window, layout.WINDOW_ENDS] += ends
+        windows[window, layout.WINDOW_DAMAGED_ENDS] += hits
 
 
 @kernel
 def count_single_read_lengths(data: Bytes, records: Ints, histogram: Ints) -> None:
     for record in records:
         if not uint16(data, record + bam.FLAG) & (bam.NOT_COUNTED | bam.PAIRED):
-            histogram[min(int32(data, record + bam.READ_LENGTH), at.LONGEST_FRAGMENT)] += 1
+            histogram[min(int32(data, record + bam.READ_LENGTH), layout.LONGEST_FRAGMENT)] += 1

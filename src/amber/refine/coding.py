@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from amber.arrays import Floats, Ints, Numbers
+from amber.core.arrays import Floats, Ints, Numbers
 from amber.markers.domains import assign_domains
 from amber.markers.quality import Markers
 from amber.refine.terms import ContigSubset, Scores, Weight, log_density, relative_length
@@ -23,7 +23,7 @@ class Coding:
     traits: Ints  # its `sequence_traits`
     lengths: Floats
 
-    weight = Weight(1, is_learned=False)
+    weight = Weight(1, is_learned=False, guides_splits=False)
 
     def learn(self, genomes: list[Ints]) -> Self:
         return self

@@ -9,13 +9,13 @@ from typing import Self
 
 import numpy as np
 
-from amber.arrays import Floats, Ints, batches, slices
-from amber.compiled import kernel, summing_kernel
-from amber.contigs import Contigs
-from amber.genes.tokens import Tokens, codon_counts
-from amber.kmers import count_words
-from amber.parallel import gather
+from amber.core.arrays import Floats, Ints, batches, slices
+from amber.core.compiled import kernel, summing_kernel
+from amber.core.parallel import gather
 from amber.refine.terms import ContigSubset, Scores, Weight, log_density, relative_length
+from amber.sequence.contigs import Contigs
+from amber.sequence.kmers import count_words
+from amber.sequence.tokens import Tokens, codon_counts
 
 UNIT = 20_000  # square roots of frequencies are kept as 16-bit multiples of 1 / UNIT
 PSEUDOCOUNT = 0.25

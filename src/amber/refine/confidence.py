@@ -8,7 +8,7 @@ is outlying.
 import numpy as np
 from scipy.special import expit
 
-from amber.arrays import Floats
+from amber.core.arrays import Floats
 from amber.refine.mixture import Mixture, Placement
 from amber.refine.reads import ReadParameters
 

@@ -11,15 +11,15 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import gammaln
 
-from amber.arrays import Floats, Ints, ratio, slices
+from amber.core.arrays import Floats, Ints, ratio, slices
 from amber.damage.curve import deamination
 from amber.damage.library import LibraryDamage
-from amber.reads import layout as at
+from amber.reads import layout
 from amber.reads.evidence import ReadEvidence
-from amber.refine.terms import ContigSubset, log_density, relative_length, thinned
+from amber.refine.terms import ContigSubset, log_density, read_covariates, relative_length, thinned
 
 DAMAGE, LENGTH = 0, 1
-LOG_CLASS_LENGTHS = np.log(at.CLASS_LENGTHS)
+LOG_CLASS_LENGTHS = np.log(layout.CLASS_LENGTHS)
 # Positions count toward a contig's damage while they have this much of the terminal rate.
 INFORMATIVE_DAMAGE = 0.2
 FIT_ITERATIONS = 3
@@ -64,13 +64,13 @@ def stabilised(count: Floats) -> Floats:
 
 def sized_molecules(library: ReadEvidence, rows: slice) -> Floats:
     """By length class. A long fragment has fewer places in a short contig: weigh each by those it lacks."""
-    room = (1 - at.CLASS_LENGTHS / library.lengths[rows, None]).clip(0.3)
-    return library.classes[rows, : at.UNSIZED, at.HALVES] / room / 2
+    room = (1 - layout.CLASS_LENGTHS / library.lengths[rows, None]).clip(0.3)
+    return library.classes[rows, : layout.UNSIZED, layout.HALF_FRAGMENTS] / room / 2
 
 
 def log_length_moments(molecules: Floats) -> tuple[Floats, Floats]:
     """Mean and variance, from molecules by length class."""
-    sized = molecules[..., : at.UNSIZED] + 0.05
+    sized = molecules[..., : layout.UNSIZED] + 0.05
     sized /= sized.sum(axis=-1, keepdims=True)
     mean = sized @ LOG_CLASS_LENGTHS
     return mean, (sized @ LOG_CLASS_LENGTHS**2 - mean**2).clip(0.01)
@@ -92,17 +92,17 @@ class Decay:
         value, exposure = np.zeros((2, len(lengths), 2), np.float32)
         squares, any_damaged = np.zeros(len(lengths), np.float32), any(each.is_damaged for each in damage)
         for library, whole in zip(libraries, damage, strict=True):
-            curve = whole.curve.rates(at.POSITIONS)
+            curve = whole.curve.rates(layout.POSITIONS)
             # A UDG-treated library would only dilute the others.
             informative = (curve >= INFORMATIVE_DAMAGE * curve.max()) & (whole.is_damaged or not any_damaged)
             for rows in slices(len(lengths), BATCH):
-                counts = deamination(library.pairings[rows], whole.single_stranded)
+                counts = deamination(library.substitution_counts[rows], whole.single_stranded)
                 changed, sites = (table[:, informative].sum(axis=1) for table in counts)
                 sized = sized_molecules(library, rows)
                 value[rows] += np.column_stack([changed, sized @ LOG_CLASS_LENGTHS])
                 exposure[rows] += np.column_stack([sites, sized.sum(axis=1)])
                 squares[rows] += sized @ LOG_CLASS_LENGTHS**2
-        covariates = np.column_stack([gc - 0.5, 1 / lengths]).astype(np.float32)
+        covariates = read_covariates(gc, lengths)
         length_terms = np.vander(relative_length(lengths), 3, increasing=True).astype(np.float32)
         slopes = np.zeros((2, 2), np.float32)
         return cls(value, exposure, squares, covariates, length_terms, slopes, FIRST_SPREAD)

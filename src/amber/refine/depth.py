@@ -11,14 +11,14 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from amber.arrays import Floats, Ints, sum_by
-from amber.compiled import kernel, summing_kernel
-from amber.refine.terms import ContigSubset, log_sum_exp, relative_length
+from amber.core.arrays import Floats, Ints, sum_by
+from amber.core.compiled import kernel, summing_kernel
+from amber.refine.terms import ContigSubset, log_sum_exp, read_covariates, relative_length
 
 CORE, OUTLYING = 0, 1
 FREEDOM = 5.0
 FLOOR = 1e-3  # molecules per base, added so that an absent genome has a logarithm
-MAX_LIBRARIES = 24  # more are pooled with their likes, since the work grows with the cube of their number
+MAX_POOLS = 24  # more are pooled with their likes, since the work grows with the cube of their number
 LENGTH_POWER = -0.5  # of the variance between contigs
 FIRST_SPREADS = np.array([0.12, 0.7])
 FIRST_CORE_SHARE, STATE_PSEUDOCOUNTS = 0.8, np.array([9.0, 1.0])
@@ -111,7 +111,7 @@ class Depth:
         size = pools.max() + 1
         molecules = sum_by(pools, molecules.T, size).T.astype(np.float32, order="C")
         scales = np.exp(LENGTH_POWER * relative_length(lengths))
-        covariates = np.column_stack([gc - 0.5, 1 / lengths]).astype(np.float32)
+        covariates = read_covariates(gc, lengths)
         usual = FIRST_SPREADS[:, None, None] ** 2 * (np.eye(size) + 1) / 2
         levels = _levels(molecules, lengths[:, None])
         return cls(pools, molecules, lengths, scales, covariates, np.zeros((2, size)), levels, usual)
@@ -200,8 +200,8 @@ def _levels(molecules: Floats, exposure: Floats) -> Floats:
 
 
 def _pools(molecules: Floats, lengths: Floats) -> Ints:
-    if molecules.shape[1] <= MAX_LIBRARIES:
+    if molecules.shape[1] <= MAX_POOLS:
         return np.arange(molecules.shape[1])
     longest = np.argsort(-lengths, kind="stable")[:5000]
     roots = np.sqrt(molecules[longest] / (molecules[longest].sum(axis=0) + 1)).T
-    return fcluster(linkage(roots, "ward"), MAX_LIBRARIES, "maxclust") - 1
+    return fcluster(linkage(roots, "ward"), MAX_POOLS, "maxclust") - 1

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from amber.arrays import UNBINNED, Bools, Floats, Ints, groups
-from amber.binning import is_fragmentary
+from amber.core.arrays import UNBINNED, Bools, Floats, Ints, groups
 from amber.markers.domains import EUKARYOTE
 from amber.markers.quality import Markers
 from amber.refine.coding import Coding
@@ -18,6 +17,7 @@ from amber.refine.mixture import Mixture, Placement
 from amber.refine.reads import ReadParameters
 from amber.refine.sizes import ENOUGH_MARKERS, Sizes
 from amber.refine.terms import log_sum_exp, thinned
+from amber.sequence.binning import is_fragmentary
 
 RIVALS, LEAST_WANTED = 3, 0.05
 MAX_CONTIGS = 300
@@ -32,12 +32,12 @@ MIN_TAKEN, MAX_OBJECTION, LARGEST_DISSOLVED = 0.4, 2.0, 1_500_000
 
 def merge_components(mixture: Mixture, placement: Placement, markers: Markers) -> list[Ints]:
     """The placement's components, each joined to the one that it is part of, or dissolved."""
-    members, lengths = groups(placement.labels, mixture.components), mixture.evidence.lengths
+    members, lengths = groups(placement.labels, mixture.components), mixture.inputs.lengths
     sizes, hits = np.array([lengths[contigs].sum() for contigs in members]), markers.hits_in(members)
     smallest_first = [part for part in np.argsort(sizes, kind="stable") if sizes[part]]
     fragmentary = [is_fragmentary(lengths[contigs]) for contigs in members]
     # These markers are single-copy only in prokaryotes.
-    hits[mixture.evidence.term(Coding).domains(members, markers) == EUKARYOTE] = 0
+    hits[mixture.inputs.term(Coding).domains(members, markers) == EUKARYOTE] = 0
     target = np.arange(len(members))
     for part in smallest_first:
         best, most = part, FRAGMENTS_COST * fragmentary[part]
@@ -59,19 +59,18 @@ def merge_components(mixture: Mixture, placement: Placement, markers: Markers) -
         fitting = 1 - mixture.model(ReadParameters).outlying(contigs, taker.clip(0))
         taken = markers.hits_in([contigs[some] for some in groups(taker)])
         objection = sum(map(markers.two_genome_odds, taken, hits[target]))
-        if (lengths[contigs] * fitting)[taker >= 0].sum() > MIN_TAKEN * sizes[
-            part
-        ] and objection < MAX_OBJECTION:
+        bases_taken = (lengths[contigs] * fitting)[taker >= 0].sum()
+        if bases_taken > MIN_TAKEN * sizes[part] and objection < MAX_OBJECTION:
             target[part] = UNBINNED
     return groups(np.append(target, UNBINNED)[placement.labels])
 
 
 def is_shared_dna(mixture: Mixture, placement: Placement, markers: Markers) -> Bools:
     """Which components are no genome, but hold the mobile DNA of several that could each have taken it."""
-    members, lengths = groups(placement.labels, mixture.components), mixture.evidence.lengths
-    shared = mixture.evidence.term(Sizes).is_marker_poor(members)
+    members, lengths = groups(placement.labels, mixture.components), mixture.inputs.lengths
+    shared = mixture.inputs.term(Sizes).is_marker_poor(members)
     is_genome = ~shared
-    shared &= mixture.evidence.term(Coding).domains(members, markers) != EUKARYOTE
+    shared &= mixture.inputs.term(Coding).domains(members, markers) != EUKARYOTE
     for part in np.flatnonzero(shared):
         contigs = members[part]
         shared[part] = (
@@ -94,7 +93,7 @@ def _rivals(mixture: Mixture, placement: Placement, contigs: Ints, part: int) ->
         return
     candidates, weights = (
         placement.candidates[contigs],
-        np.sqrt(mixture.evidence.lengths[contigs].clip(0, 2e4)),
+        np.sqrt(mixture.inputs.lengths[contigs].clip(0, 2e4)),
     )
     others = np.where(candidates == part, -np.inf, placement.log_odds[contigs])
     chances: Floats = np.exp(others - log_sum_exp(others)) * weights[:, None] / weights.sum()

@@ -5,8 +5,8 @@ from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from amber.arrays import UNBINNED, Floats, Ints, slices
-from amber.parallel import gather
+from amber.core.arrays import UNBINNED, Floats, Ints, slices
+from amber.core.parallel import gather
 from amber.refine.terms import Model, Term, Weight, log_sum_exp
 
 SHORTLIST = 8  # components per contig
@@ -15,7 +15,7 @@ Kind = TypeVar("Kind")
 
 
 @dataclass(frozen=True)
-class Evidence:
+class MixtureInputs:
     """All that is known of the contigs, and how far to trust it."""
 
     terms: dict[str, Term]
@@ -47,15 +47,15 @@ class Placement(NamedTuple):
 
 @dataclass(frozen=True)
 class Mixture:
-    evidence: Evidence
+    inputs: MixtureInputs
     models: dict[str, Model]
     components: int
 
     @classmethod
-    def fit(cls, evidence: Evidence, members: list[Ints], threads: int = 0) -> Self:
+    def fit(cls, inputs: MixtureInputs, members: list[Ints], threads: int = 0) -> Self:
         """`threads` of 0 stays in the calling thread, which may then be a worker."""
-        models = gather(lambda term: term.fit(members), evidence.terms.values(), threads)
-        return cls(evidence, dict(zip(evidence.terms, models, strict=True)), len(members))
+        models = gather(lambda term: term.fit(members), inputs.terms.values(), threads)
+        return cls(inputs, dict(zip(inputs.terms, models, strict=True)), len(members))
 
     def model(self, kind: type[Kind]) -> Kind:
         return next(model for model in self.models.values() if isinstance(model, kind))
@@ -78,9 +78,7 @@ class Mixture:
         return np.argpartition(rank, -SHORTLIST, axis=1)[:, -SHORTLIST:].astype(np.int32)
 
     def _place(self, contigs: Ints, home: Ints) -> Placement:
-        weights = {
-            name: self.evidence.weights[name].at(self.evidence.lengths[contigs]) for name in self.models
-        }
+        weights = {name: self.inputs.weights[name].at(self.inputs.lengths[contigs]) for name in self.models}
         candidates = self._shortlist(contigs, home, weights)
         ranking, log_odds = np.zeros((2, *candidates.shape), np.float32)
         for name, model in self.models.items():
@@ -90,5 +88,5 @@ class Mixture:
             else:
                 log_odds += weights[name] * (found - no_bin[:, None])
             log_odds += belonging
-        log_odds += ranking - log_sum_exp(ranking) - self.evidence.no_bin_prior[contigs, None]
+        log_odds += ranking - log_sum_exp(ranking) - self.inputs.no_bin_prior[contigs, None]
         return Placement.of(candidates, log_odds)

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from amber.arrays import Floats, Ints, labels_of
-from amber.compiled import kernel
+from amber.core.arrays import Floats, Ints, labels_of
+from amber.core.compiled import kernel
 from amber.refine.terms import Scores, Weight
 
 

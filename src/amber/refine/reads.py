@@ -5,15 +5,16 @@ from typing import Self
 
 import numpy as np
 
-from amber.arrays import Bools, Floats, Ints, slices
-from amber.contigs import Contigs
+from amber.core.arrays import Bools, Floats, Ints, slices
 from amber.damage.library import LibraryDamage
-from amber.reads import layout as at
-from amber.reads.depths import Libraries, Library, LibraryDepth, aligned
+from amber.formats.depths import LibraryDepth
+from amber.reads import layout
+from amber.reads.libraries import Libraries, Library, aligned
 from amber.refine.decay import INFLATIONS, Decay, DecayLevels, sized_molecules
 from amber.refine.depth import CORE, OUTLYING, Depth, States, thinned_centre
 from amber.refine.strains import Strains
 from amber.refine.terms import ContigSubset, Scores, Weight, log_sum_exp
+from amber.sequence.contigs import Contigs
 from amber.settings import Settings
 
 BOTH_STRAINS = 0
@@ -26,7 +27,7 @@ BATCH = 50_000
 
 
 @dataclass(frozen=True)
-class Reads:
+class ReadTerm:
     depth: Depth
     decay: Decay | None  # None if there is only a table of depths
     strains: Strains | None
@@ -118,7 +119,7 @@ class Reads:
 class ReadParameters:
     """`depth` and `decay` are of both strains together and, if strains are modelled, of each alone."""
 
-    term: Reads
+    term: ReadTerm
     depth: list[States]
     decay: list[DecayLevels]
     mixed: Bools
@@ -178,4 +179,4 @@ def _molecules(library: Library) -> Floats:
         return library.molecules.astype(np.float32)
     parts = slices(len(library.lengths), BATCH)
     sized = np.concatenate([sized_molecules(library, rows).sum(axis=1) for rows in parts])
-    return (sized + library.classes[:, at.UNSIZED, at.HALVES] / 2).astype(np.float32)
+    return (sized + library.classes[:, layout.UNSIZED, layout.HALF_FRAGMENTS] / 2).astype(np.float32)

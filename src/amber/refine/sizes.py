@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from amber.arrays import Bools, Floats, Ints
-from amber.binning import is_fragmentary
+from amber.core.arrays import Bools, Floats, Ints
 from amber.markers.quality import Markers
 from amber.refine.terms import Scores, Weight
+from amber.sequence.binning import is_fragmentary
 
 LENGTH_EDGES = 500 * 1.5 ** np.arange(1, 11)
 LENGTH_CLASSES = len(LENGTH_EDGES) + 1
@@ -28,7 +28,7 @@ class Sizes:
     lengths: Floats
     markers: Markers
 
-    weight = Weight(0.8, is_learned=False)
+    weight = Weight(0.8, is_learned=False, guides_splits=False)
 
     def learn(self, genomes: list[Ints]) -> Self:
         return self

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amber.arrays import Bools, Floats
+from amber.core.arrays import Bools, Floats
 from amber.damage.populations import fit_populations, pooled_ancient
-from amber.reads import layout as at
+from amber.reads import layout
 from amber.reads.evidence import ReadEvidence
 from amber.refine.decay import DAMAGE, LENGTH, DecayLevels, log_length_moments
 from amber.refine.terms import ContigSubset
@@ -34,9 +34,11 @@ class Strains:
 
         `pooling` has a 1 for each library's pool.
         """
-        near = slice(at.HIT_POSITIONS)
+        near = slice(layout.TERMINAL_POSITIONS)
         classes = np.stack([subset.total(each.classes[subset.contigs]) for each in self.libraries], 1)
-        ends = np.stack([subset.total(each.pairings[subset.contigs, :, near]) for each in self.libraries], 1)
+        ends = np.stack(
+            [subset.total(each.substitution_counts[subset.contigs, :, near]) for each in self.libraries], 1
+        )
         populations = fit_populations(classes, ends)
         everything = populations.ancient + populations.modern
         ancient, share = pooled_ancient(populations, self.damaged)

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from amber.arrays import Floats, Ints, Numbers, offsets_of
+from amber.core.arrays import Floats, Ints, Numbers, offsets_of
 
 TYPICAL_LENGTH, LONGEST_TREND = 3000, 40_000
 MAX_SUBSET = 600  # contigs of a component that its reads are fitted to
@@ -20,6 +20,7 @@ class Weight(NamedTuple):
     typical: float
     power: float = 0.0
     is_learned: bool = True
+    guides_splits: bool = True  # whether it can tell two relatives apart before either is known
 
     def at(self, lengths: Floats) -> Floats:
         return np.float32(self.typical) * np.exp(np.float32(self.power) * relative_length(lengths))[:, None]
@@ -83,6 +84,11 @@ def thinned(contigs: Ints, most: int) -> Ints:
 def relative_length(lengths: Numbers) -> Floats:
     """Its logarithm. Beyond LONGEST_TREND, more sequence no longer makes a contig more like its genome."""
     return np.log(lengths.clip(max=LONGEST_TREND) / TYPICAL_LENGTH, dtype=np.float32)
+
+
+def read_covariates(gc: Floats, lengths: Numbers) -> Floats:
+    """What moves a contig's reads within its genome: GC content, and how much of it is near an end."""
+    return np.column_stack([gc - 0.5, 1 / lengths]).astype(np.float32)
 
 
 def log_sum_exp(values: Floats) -> Floats:

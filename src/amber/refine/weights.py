@@ -10,9 +10,10 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from amber.arrays import Floats, Ints
-from amber.refine.mixture import Evidence, Mixture, Placement
-from amber.refine.sizes import LENGTH_CLASSES, length_class
+from amber.core.arrays import Floats, Ints
+from amber.refine.mixture import Mixture, MixtureInputs, Placement
+from amber.refine.reads import ReadTerm
+from amber.refine.sizes import LENGTH_CLASSES, Sizes, length_class
 from amber.refine.terms import log_sum_exp, thinned
 
 MAX_CONTIGS, SHORTEST = 6000, 1000
@@ -21,27 +22,28 @@ PRIOR_SD, LIMITS = 0.2, (-2.5, 0.7)  # of the log of a weight over its usual val
 DISCORD = 0.02
 
 
-def with_learned_weights(mixture: Mixture, placement: Placement, home: Ints) -> Evidence:
-    evidence, no_bin = mixture.evidence, expit(-log_sum_exp(placement.log_odds)[:, 0])
-    classes = length_class(evidence.lengths)
+def with_learned_weights(mixture: Mixture, placement: Placement, home: Ints) -> MixtureInputs:
+    inputs, no_bin = mixture.inputs, expit(-log_sum_exp(placement.log_odds)[:, 0])
+    classes = length_class(inputs.lengths)
     outside, total = (np.bincount(classes, weights, LENGTH_CLASSES) for weights in (no_bin, None))
     prior = logit((outside + 0.2) / (total + 20)).astype(np.float32)[classes]
 
-    contigs = thinned(np.flatnonzero(evidence.lengths >= SHORTEST), MAX_CONTIGS)
-    usual = {name: term.weight for name, term in evidence.terms.items()}
+    contigs = thinned(np.flatnonzero(inputs.lengths >= SHORTEST), MAX_CONTIGS)
+    usual = {name: term.weight for name, term in inputs.terms.items()}
 
     def scores(name: str) -> Floats:
         found = mixture.models[name].score(contigs, placement.candidates[contigs], home[contigs]).candidates
-        return (usual[name].at(evidence.lengths[contigs]) * found).astype(np.float64)
+        return (usual[name].at(inputs.lengths[contigs]) * found).astype(np.float64)
 
     names = [name for name, weight in usual.items() if weight.is_learned]
-    side = np.array([name == "reads" for name in names], int)
-    factors = best_agreement(np.stack(list(map(scores, names))), side, scores("sizes"), 1 - no_bin[contigs])
+    side = np.array([isinstance(inputs.terms[name], ReadTerm) for name in names], int)
+    (sizes,) = (scores(name) for name, term in inputs.terms.items() if isinstance(term, Sizes))
+    factors = best_agreement(np.stack(list(map(scores, names))), side, sizes, 1 - no_bin[contigs])
     learned = {
         name: usual[name]._replace(typical=usual[name].typical * float(factor))
         for name, factor in zip(names, factors, strict=True)
     }
-    return replace(evidence, weights=usual | learned, no_bin_prior=prior)
+    return replace(inputs, weights=usual | learned, no_bin_prior=prior)
 
 
 def best_agreement(scores: Floats, side: Ints, prior: Floats, importance: Floats) -> Floats:

@@ -29,11 +29,8 @@ SAMPLE_HEADERS: dict[str, dict[str, Any]] = {
 def write_multiqc(folder: Path, study: Study) -> None:
     _write(folder, "amber_bins", "AMBER bins", study.bins, "bin", BIN_HEADERS)
     if study.anomalies is not None:
-        # Not yes and no, which MultiQC would colour green and red.
-        usual = pl.when(pl.col("anomalous").is_null()).then(pl.lit("not judged")).otherwise(pl.lit("normal"))
-        worded = study.anomalies.with_columns(
-            anomalous=pl.when("anomalous").then(pl.lit("anomalous")).otherwise(usual)
-        )
+        # Words, since MultiQC would colour true green and false red.
+        worded = study.anomalies.with_columns(anomalous="status")
         _write(folder, "amber_anomalies", "AMBER sample QC", worded, "sample", SAMPLE_HEADERS)
 
 

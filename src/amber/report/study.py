@@ -1,53 +1,23 @@
 """Finished runs, read back from their folders."""
 
 import json
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import polars as pl
 
+from amber.core.files import repeated
+from amber.core.names import encoded, tidy
+from amber.core.publishing import RECORD, finish_publishing
+from amber.core.record import RECORD_FORMAT
 from amber.errors import AmberError
-from amber.output.publishing import RECORD, finish_publishing
-from amber.output.record import RECORD_FORMAT
-from amber.output.tables import unescaped
-from amber.spreadsheets import read_records
+from amber.formats.own_tables import read_table
+from amber.formats.spreadsheets import read_records
 
-TEXT_COLUMNS = {
-    "bin",
-    "library",
-    "contig",
-    "sample",
-    "reason",
-    "kind",
-    "damage_class",
-    "tier",
-    "domain",
-    "end",
-}
 DAMAGE_COLUMNS = "damage_class", "p_ancient", "amplitude_5p", "amplitude_3p", "fragment_mean"
-
-
-def read_table(path: Path) -> pl.DataFrame:
-    """One of AMBER's own. Names stay text, even 007 or NA."""
-    try:
-        table = pl.read_csv(path.read_bytes(), separator="\t", quote_char=None, infer_schema=False)
-    except pl.exceptions.PolarsError as error:
-        raise AmberError(f"{path}: not a table as AMBER writes it") from error
-    table = table.select(unescaped(pl.all()))
-    flags = {"anomalous", "control"} & set(table.columns)
-    numbers = pl.exclude(*TEXT_COLUMNS, *flags).cast(pl.Float64, strict=False)
-    missing = pl.selectors.by_name("tier", "domain", require_all=False).replace("NA", None)
-    if {"anomalous", "threshold"} <= set(table.columns):
-        # Format 1 has `false` for a sample that was not judged.
-        table = table.with_columns(anomalous=pl.when(pl.col("threshold") != "NA").then("anomalous"))
-    return table.with_columns(
-        numbers, missing, *(pl.col(name).str.to_lowercase().replace("na", None) == "true" for name in flags)
-    )
 
 
 def _binned(table: pl.DataFrame) -> set[tuple[str, ...]]:
@@ -104,7 +74,7 @@ class Run:
         return [name for name in dict.fromkeys(names) if name in samples]
 
     def unique_name(self, bin_name: str) -> str:
-        return f"{quote(self.name, safe='').replace('.', '%2E', self.name.startswith('.'))}_{bin_name}"
+        return f"{encoded(self.name)}_{bin_name}"
 
     def bins(self, flagged: set[str]) -> pl.DataFrame:
         """Its rows of bins.tsv."""
@@ -149,8 +119,8 @@ class Study:
     anomalies: pl.DataFrame | None = None
 
     def __post_init__(self) -> None:
-        name, copies = Counter(run.name.casefold() for run in self.runs).most_common(1)[0]
-        if copies > 1:
+        if twice := repeated(run.name.casefold() for run in self.runs):
+            name, copies = twice
             raise AmberError(f"{copies} runs are named {name}; give them names of their own with --libraries")
         for run in self.runs:
             _ = run.record
@@ -165,7 +135,7 @@ def read_runs(folders: Sequence[Path], libraries: Path | None) -> list[Run]:
     if bool(folders) == bool(libraries):
         raise AmberError("give either --run, once per assembly, or --libraries")
     if libraries is None:
-        return [Run(" ".join(folder.resolve().name.split()), folder) for folder in folders]
+        return [Run(tidy(folder.resolve().name), folder) for folder in folders]
     records = read_records(libraries, ("assembly", "run", "sample"), flags=("control",), paths=("run",))
     runs: dict[str, Run] = {}
     for place, row in sorted(records.items(), key=lambda record: "control" in record[1]):
@@ -177,3 +147,14 @@ def read_runs(folders: Sequence[Path], libraries: Path | None) -> list[Run]:
         else:
             runs[name].samples.append(row["sample"])
     return list(runs.values())
+
+
+def read_anomalies(path: Path) -> pl.DataFrame:
+    """With each sample's `status` in words, which every report shows as it is."""
+    table = read_table(path / "anomalies.tsv" if path.is_dir() else path)
+    if not {"sample", "anomalous", "p_value", "reason", "score", "threshold"} <= set(table.columns):
+        raise AmberError(f"{path}: not the anomalies.tsv of amber qc")
+    # Format 1 has `false` for a sample that was not judged.
+    anomalous = pl.when(pl.col("threshold").is_not_null()).then("anomalous")
+    status = anomalous.replace_strict({True: "anomalous", False: "normal"}, default="not judged")
+    return table.with_columns(anomalous=anomalous, status=status)

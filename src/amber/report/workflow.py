@@ -1,32 +1,44 @@
 """`amber report`, and the report that ends a run."""
 
 import shutil
-from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
 
-from amber.errors import AmberError
-from amber.output.folder import OutputFolder
-from amber.output.record import RunRecord
-from amber.output.tables import write_table
+from amber.core.files import StrPath, StrPaths, as_paths, optional_path
+from amber.core.folder import OutputFolder
+from amber.core.names import tidy
+from amber.core.record import RunRecord
+from amber.core.tables import append_table, write_table
 from amber.report.html import write_page
 from amber.report.multiqc import write_multiqc
-from amber.report.study import Run, Study, read_runs, read_table
+from amber.report.study import Run, Study, read_anomalies, read_runs
 from amber.settings import Settings
 
 REPORT_FILES = "report.html", "amber_*_mqc.json"
 
 
 def report_run(folder: Path, name: str) -> None:
-    _write_report(folder, Study([Run(" ".join(name.split()), folder)]))
+    _write_report(folder, Study([Run(tidy(name), folder)]))
 
 
 def report_study(
-    output: Path, runs: Sequence[Path] = (), libraries: Path | None = None, anomalies: Path | None = None
+    output: StrPath, runs: StrPaths = (), libraries: StrPath | None = None, anomalies: StrPath | None = None
 ) -> pl.DataFrame:
-    """Returns the rows of bins.tsv."""
-    study = Study(read_runs(runs, libraries), _read_anomalies(anomalies) if anomalies else None)
+    """Gather several runs into one report, table and folder of bins, as `amber report` does.
+
+    Args:
+        output: The folder for the results.
+        runs: The folders of finished runs, one per assembly.
+        libraries: In place of `runs`, a sheet of assembly, run, sample and control.
+        anomalies: The anomalies.tsv of `amber qc`.
+
+    Returns:
+        A row per bin, as in bins.tsv.
+    """
+    output, runs = Path(output), as_paths(runs)
+    libraries, anomalies = optional_path(libraries), optional_path(anomalies)
+    study = Study(read_runs(runs, libraries), read_anomalies(anomalies) if anomalies else None)
     folder = OutputFolder(output, "report", (*REPORT_FILES, "bins.tsv", "control_depths.tsv", "bins/*"))
     folder.check(run.folder for run in study.runs)
     with folder.claimed() as staging:
@@ -36,19 +48,12 @@ def report_study(
                 shutil.copyfile(run.folder / "bins" / f"{own}.fa", staging / "bins" / f"{unique}.fa")
             if run.controls:
                 names = pl.Series("bin", map(run.unique_name, run.control_depths["bin"]), pl.String)
-                write_table(staging / "control_depths.tsv", run.control_depths.with_columns(names))
+                append_table(staging / "control_depths.tsv", run.control_depths.with_columns(names))
         write_table(staging / "bins.tsv", study.bins)
         _write_report(staging, study)
         facts = {"command": "report", "runs": {run.name: run.folder for run in study.runs}}
         RunRecord(Settings(), facts).write(staging)
     return study.bins
-
-
-def _read_anomalies(path: Path) -> pl.DataFrame:
-    table = read_table(path / "anomalies.tsv" if path.is_dir() else path)
-    if not {"sample", "anomalous", "p_value", "reason", "score", "threshold"} <= set(table.columns):
-        raise AmberError(f"{path}: not the anomalies.tsv of amber qc")
-    return table
 
 
 def _write_report(folder: Path, study: Study) -> None:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from amber.arrays import Bytes, Floats, Ints
-from amber.contigs import A, G, T
-from amber.genes.codons import CODON_BASES, NO_CODON, RESIDUE, STOP, codon_usage
+from amber.core.arrays import Bytes, Floats, Ints
 from amber.markers.profiles import MarkerProfiles
+from amber.sequence.codons import CODON_BASES, NO_CODON, RESIDUE, STOP, codon_usage
+from amber.sequence.contigs import A, G, T
 
 GENOME_LENGTH = 400_000
 # Below 1, a marker's residues lie nearer to its profile's consensus, as real proteins' do.

@@ -1,12 +1,13 @@
-"""Merged reads of a double-stranded library, as SAM records."""
+"""Merged reads with errors and damage, as SAM records."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from amber.arrays import Bytes, offsets_of
-from amber.contigs import A, C, G, T
+from amber.core.arrays import Bytes, offsets_of
+from amber.sequence.contigs import A, C, G, T
 
 ERROR_RATE = 0.001
 LENGTH_SPREAD = 0.3  # of the logarithm
@@ -19,31 +20,44 @@ class Population(NamedTuple):
     mean_length: float
     amplitude: float = 0
     decay: float = 0
+    single_stranded: bool = False
 
 
-def sam_records(
-    contig: str, codes: Bytes, population: Population, label: str, rng: np.random.Generator
-) -> Iterator[str]:
-    """Reads of one population from a contig's true sequence. Their names start with `label`."""
+def _sequenced(
+    codes: Bytes, population: Population, rng: np.random.Generator
+) -> Iterator[tuple[int, bool, str]]:
+    """Each read's start, whether its molecule is of the other strand, and its bases on this one."""
     count = rng.poisson(population.depth * len(codes) / population.mean_length)
-    lengths = (population.mean_length * rng.lognormal(-(LENGTH_SPREAD**2) / 2, LENGTH_SPREAD, count)).astype(
-        int
-    )
-    starts = rng.integers(0, len(codes), count)
+    spread = rng.lognormal(-(LENGTH_SPREAD**2) / 2, LENGTH_SPREAD, count)
+    lengths, starts = (population.mean_length * spread).astype(int), rng.integers(0, len(codes) or 1, count)
     fits = (lengths >= SHORTEST) & (starts + lengths <= len(codes))
     starts, lengths = starts[fits], lengths[fits]
     offsets = offsets_of(lengths)
     from_left = np.arange(offsets[-1]) - np.repeat(offsets[:-1], lengths)
     from_right = np.repeat(lengths, lengths) - 1 - from_left
     bases = codes[np.repeat(starts, lengths) + from_left]
-    # On the reference's strand, C>T lies at the left end and G>A at the right, whichever strand was read.
-    distance = np.where(bases == C, from_left, from_right)
-    damaged = rng.random(len(bases)) < population.amplitude * np.exp(-population.decay * distance)
-    bases = np.select([damaged & (bases == C), damaged & (bases == G)], [T, A], bases.astype(int))
-    errors = rng.random(len(bases)) < ERROR_RATE
-    bases[errors] = (bases[errors] + rng.integers(1, 4, errors.sum())) % 4
-    text, flags = TEXT[bases].tobytes().decode(), 16 * rng.integers(0, 2, len(starts))
-    rows = zip(flags.tolist(), starts.tolist(), lengths.tolist(), offsets.tolist(), strict=False)
-    for number, (flag, start, length, at) in enumerate(rows):
-        place = f"{flag}\t{contig}\t{start + 1}\t42\t{length}M\t*\t0\t0"
-        yield f"{label}:{contig}:{number}\t{place}\t{text[at : at + length]}\t{'F' * length}\n"
+    luck, errors = rng.random(len(bases)), rng.random(len(bases)) < ERROR_RATE
+    miscalls, reverse = rng.integers(1, 4, errors.sum()), rng.integers(0, 2, len(starts)).astype(bool)
+    if population.single_stranded:
+        # Only the molecule's own C is damaged, at both ends.
+        is_own = bases == np.where(np.repeat(reverse, lengths), G, C)
+        distance = np.where(is_own, np.minimum(from_left, from_right), np.inf)
+    else:
+        # C>T lies at the left end and G>A at the right, whichever strand was read.
+        distance = np.where(bases == C, from_left, from_right)
+    damaged = luck < population.amplitude * np.exp(-population.decay * distance)
+    read = np.select([damaged & (bases == C), damaged & (bases == G)], [T, A], bases.astype(int))
+    read[errors] = (read[errors] + miscalls) % 4
+    text = TEXT[read].tobytes().decode()
+    return zip(
+        starts.tolist(), reverse.tolist(), (text[a:b] for a, b in pairwise(offsets.tolist())), strict=True
+    )
+
+
+def sam_records(
+    contig: str, codes: Bytes, population: Population, label: str, rng: np.random.Generator
+) -> Iterator[str]:
+    """Reads of one population from a contig's true sequence. Their names start with `label`."""
+    for number, (start, reverse, bases) in enumerate(_sequenced(codes, population, rng)):
+        place = f"{16 * reverse}\t{contig}\t{start + 1}\t42\t{len(bases)}M\t*\t0\t0"
+        yield f"{label}:{contig}:{number}\t{place}\t{bases}\t{'F' * len(bases)}\n"

@@ -82,10 +82,7 @@ element("filter").oninput = ({ target }) => {
 
 if (anomalies) {
   anomalies.sort((a, b) => (b.score ?? -1e9) - (a.score ?? -1e9));
-  for (const sample of anomalies) {
-    const flag = sample.anomalous ? "anomalous" : sample.anomalous === null ? "not judged" : "normal";
-    sample.flag = flag + (sample.control ? " (control)" : "");
-  }
+  for (const sample of anomalies) sample.flag = sample.status + (sample.control ? " (control)" : "");
   const spaces = [["k-mers", "kmers_score"], ["Taxonomy", "taxonomy_score"], ["New sequence", "novelty_score"],
     ["Damage", "damage_score"]].filter(used(anomalies));
   sortableTable(element("anomalies"), [

@@ -1,0 +1,59 @@
+"""BGZF, the block compression of BAM (SAM specification, section 4.1), in both directions."""
+
+import struct
+from collections.abc import Callable, Iterator
+from typing import IO
+
+import deflate
+
+from amber.core.parallel import stream
+
+EOF_BLOCK = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+HEADER = struct.Struct("<4s6xH4sH")
+MAX_BLOCK, BLOCK_CONTENT = 1 << 16, 0xFF00
+FASTEST = 1
+BLOCKS_PER_BATCH = 64
+
+
+def _batches(handle: IO[bytes], advance: Callable[[float], None]) -> Iterator[list[bytes]]:
+    batch: list[bytes] = []
+    while header := handle.read(HEADER.size):
+        if len(header) < HEADER.size:
+            raise ValueError("it ends inside a block")
+        magic, _, subfield, last_byte = HEADER.unpack(header)
+        if magic != EOF_BLOCK[:4] or subfield != EOF_BLOCK[12:16] or last_byte < len(EOF_BLOCK) - 1:
+            raise ValueError("a block has no BGZF header")
+        batch.append(header + handle.read(last_byte + 1 - HEADER.size))
+        if len(batch) == BLOCKS_PER_BATCH:
+            advance(sum(map(len, batch)))
+            yield batch
+            batch = []
+    yield batch
+
+
+def _inflate(blocks: list[bytes]) -> bytes:
+    try:
+        return b"".join([deflate.gzip_decompress(block, MAX_BLOCK) for block in blocks])
+    except deflate.DeflateError as error:
+        raise ValueError("a block is corrupt") from error
+
+
+def compress(data: bytes | memoryview) -> bytes:
+    """Whole blocks, which may be joined to any others."""
+    blocks: list[bytes | bytearray] = []
+    for start in range(0, len(data), BLOCK_CONTENT):
+        content = data[start : start + BLOCK_CONTENT]
+        packed = deflate.deflate_compress(content, FASTEST)
+        trailer = struct.pack("<II", deflate.crc32(content), len(content))
+        blocks += [
+            EOF_BLOCK[:16],
+            struct.pack("<H", HEADER.size + len(packed) + len(trailer) - 1),
+            packed,
+            trailer,
+        ]
+    return b"".join(blocks)
+
+
+def inflate(handle: IO[bytes], threads: int, advance: Callable[[float], None]) -> Iterator[bytes]:
+    """The stream's content, a few megabytes at a time. Raises ValueError where it is damaged."""
+    return stream(_inflate, _batches(handle, advance), threads)

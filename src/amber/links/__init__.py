@@ -1,1 +1,0 @@
-"""Pairs of contigs that the assembly itself suggests lie side by side."""

@@ -1,0 +1,86 @@
+"""The terms that refinement adds up."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import logit
+
+from amber.core.arrays import Ints
+from amber.core.parallel import gather
+from amber.markers.domains import sequence_traits
+from amber.markers.quality import Markers
+from amber.reads.libraries import Libraries, aligned
+from amber.refine.coding import Coding
+from amber.refine.composition import Composition, word_frequencies
+from amber.refine.mixture import MixtureInputs
+from amber.refine.neighbours import Neighbours
+from amber.refine.reads import ReadTerm
+from amber.refine.sizes import Sizes
+from amber.refine.terms import Term, Weight
+from amber.sequence.binning import Binning
+from amber.sequence.contigs import Contigs
+from amber.sequence.orthologues import orthologues
+from amber.sequence.overlaps import end_overlaps
+from amber.sequence.tokens import Tokens, gene_layout, tokenise
+from amber.settings import Settings
+
+USUAL_NO_BIN_SHARE = 0.05
+MAX_LEARNING_GENOMES = 60
+# The embedding is made of composition and reads, so neither can referee its weight.
+EMBEDDING_WEIGHT, VOTES_PER_EDGE = Weight(0.3, is_learned=False, guides_splits=False), 10
+LINK_WEIGHT, ORTHOLOGUE_WEIGHT = Weight(2.0), Weight(-1.0)
+MAX_MATE_VOTES = 4
+
+
+def mixture_inputs(
+    contigs: Contigs,
+    libraries: Libraries,
+    markers: Markers,
+    clusters: Binning,
+    assembly_links: Ints | None,
+    settings: Settings,
+    threads: int,
+) -> MixtureInputs:
+    tokens, lengths = tokenise(contigs, threads), contigs.lengths.astype(np.float32)
+    coding = gene_layout(tokens)[0].astype(np.float32) / lengths
+    terms: dict[str, Term] = {
+        "reads": ReadTerm.of(contigs, libraries, settings),
+        "composition": Composition.of(word_frequencies(contigs, tokens, threads), lengths, settings.drift),
+        "coding density": Coding(coding, sequence_traits(contigs, tokens), lengths),
+        "sizes": Sizes(lengths, markers),
+    }
+    votes = VOTES_PER_EDGE * clusters.closeness
+    neighbours = {"embedding": Neighbours.of(clusters.neighbours, votes, len(contigs), EMBEDDING_WEIGHT)}
+    if settings.links:
+        neighbours |= _links(contigs, libraries, assembly_links)
+        neighbours["orthologues"] = _orthologues(tokens, markers, threads)
+    terms |= {name: term for name, term in neighbours.items() if term.adjacency.nnz}
+    prior = np.full(len(contigs), logit(USUAL_NO_BIN_SHARE), np.float32)
+    return MixtureInputs(terms, {name: term.weight for name, term in terms.items()}, lengths, prior)
+
+
+def _links(contigs: Contigs, libraries: Libraries, assembly_links: Ints | None) -> dict[str, Neighbours]:
+    overlaps, branches = end_overlaps(contigs)
+    mates = np.concatenate([np.empty((0, 3), np.int64), *(library.mates for library in aligned(libraries))])
+    found = {"overlaps": overlaps, "branches": branches, "assembly graph": assembly_links}
+    links = {
+        name: Neighbours.of(pairs, np.ones(len(pairs)), len(contigs), LINK_WEIGHT, is_physical=True)
+        for name, pairs in found.items()
+        if pairs is not None
+    }
+    # One pair of mates may be a chimera, and very many say no more than a few.
+    paired = Neighbours.of(mates[:, :2], mates[:, 2] / MAX_MATE_VOTES, len(contigs), LINK_WEIGHT, True)
+    return links | {"mates": replace(paired, adjacency=paired.adjacency.minimum(1))}
+
+
+def _orthologues(tokens: Tokens, markers: Markers, threads: int) -> Neighbours:
+    pairs, words = orthologues(tokens, threads)
+    # Markers judge the finished bins, so they must not also push contigs out of them.
+    unmarked = markers.shared(*pairs.T) == 0
+    return Neighbours.of(pairs[unmarked], words[unmarked] / 2, markers.contigs, ORTHOLOGUE_WEIGHT)
+
+
+def with_learned_terms(inputs: MixtureInputs, genomes: list[Ints], threads: int) -> MixtureInputs:
+    genomes = genomes[:: 1 + len(genomes) // MAX_LEARNING_GENOMES]
+    terms = gather(lambda term: term.learn(genomes), inputs.terms.values(), threads)
+    return replace(inputs, terms=dict(zip(inputs.terms, terms, strict=True)))

@@ -1,0 +1,1 @@
+"""DNA: contigs, their k-mers and genes, and the bins that they form."""

@@ -1,0 +1,160 @@
+"""An assembly in memory: every sequence as given, in one buffer that kernels can read."""
+
+import hashlib
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from amber.core.arrays import Bytes, Floats, Ints, Numbers, offsets_of, ratio
+from amber.core.compiled import kernel
+from amber.core.files import StrPath, check_file, repeated, unpacked
+from amber.errors import AmberError
+
+A, C, G, T, UNKNOWN = range(5)
+LETTERS = np.frombuffer(b"ACGT", np.uint8)
+BASE_CODE = np.full(256, UNKNOWN, np.uint8)
+BASE_CODE[LETTERS] = BASE_CODE[LETTERS | 32] = range(4)
+MAX_CONTIGS = 20_000_000
+IUPAC = b"ACGTURYSWKMBDHVNX-.*"
+LINE_WIDTH = 80
+FASTQ = re.compile(rb"[^>@]*@.*\n.*\n\+")
+FASTA_NAME = re.compile(r"(.+)\.(fa|fna|fas|fasta)(\.(b?gz|xz|bz2))?", re.IGNORECASE)
+
+
+@kernel
+def _count_bases(text: Bytes, starts: Ints, lengths: Ints) -> Ints:
+    counts = np.zeros((len(starts), 2), np.int64)
+    for contig in range(len(starts)):
+        strong = weak = 0
+        for letter in text[starts[contig] : starts[contig] + lengths[contig]]:
+            lower = letter | 32
+            strong += (lower == 99) | (lower == 103)
+            weak += (lower == 97) | (lower == 116)
+        counts[contig, 0], counts[contig, 1] = strong, weak
+    return counts
+
+
+@dataclass(frozen=True, eq=False)
+class Contigs:
+    headers: list[str]
+    text: Bytes
+    starts: Ints
+    lengths: Ints
+
+    @classmethod
+    def from_records(cls, records: Iterable[tuple[str, bytes]]) -> Self:
+        headers, sizes, text = [], [], bytearray()
+        for header, sequence in records:
+            headers.append(header)
+            sizes.append(len(sequence))
+            text += sequence
+        lengths = np.array(sizes, np.int64)
+        return cls(headers, np.frombuffer(text, np.uint8), offsets_of(lengths)[:-1], lengths)
+
+    @classmethod
+    def from_fasta(cls, path: StrPath) -> Self:
+        """From a file that is plain, or compressed with gzip, xz or bzip2."""
+        contigs = cls.from_records(_read_fasta(Path(path)))
+        if not contigs.lengths.any():
+            raise AmberError(f"{path}: holds no FASTA sequence")
+        if twice := repeated(contigs.names):
+            raise AmberError(f"{path}: the contig name {twice[0]} occurs {twice[1]} times")
+        return contigs
+
+    def __len__(self) -> int:
+        return len(self.headers)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [header.partition(" ")[0] for header in self.headers]
+
+    @cached_property
+    def digest(self) -> str:
+        """Identifies the names, their order and the sequences, whatever their letter case."""
+        checksums = np.array([zlib.crc32(self.sequence(i).upper()) for i in range(len(self))], "<u4")
+        return hashlib.sha256("\n".join(self.names).encode() + checksums.tobytes()).hexdigest()
+
+    @cached_property
+    def gc(self) -> Floats:
+        """The share of G and C among known bases; a half where none is known."""
+        counts = _count_bases(self.text, self.starts, self.lengths)
+        return ratio(counts[:, 0], counts.sum(axis=1), empty=0.5)
+
+    def sequence(self, index: int) -> bytes:
+        return self.text[self.starts[index] : self.starts[index] + self.lengths[index]].tobytes()
+
+    def contig_at(self, sites: Ints) -> Ints:
+        """The contig at each place in `text`."""
+        return np.searchsorted(self.starts, sites, "right") - 1
+
+    def take(self, indices: Ints) -> "Contigs":
+        """Some of the contigs, sharing this buffer."""
+        return Contigs(
+            [self.headers[i] for i in indices], self.text, self.starts[indices], self.lengths[indices]
+        )
+
+    def at_least(self, length: int) -> "Contigs":
+        return self.take(np.flatnonzero(self.lengths >= length))
+
+    def write_fasta(self, path: Path) -> None:
+        with open(path, "wb") as handle:
+            for index, header in enumerate(self.headers):
+                sequence = self.sequence(index)
+                lines = [sequence[at : at + LINE_WIDTH] for at in range(0, len(sequence), LINE_WIDTH)]
+                handle.write(b"\n".join([b">" + header.encode(), *lines, b""]))
+
+
+def n50(lengths: Numbers) -> int:
+    """The greatest length such that contigs at least as long hold half the sequence."""
+    descending = np.sort(lengths)[::-1]
+    return int(descending[np.searchsorted(np.cumsum(descending), descending.sum() / 2)])
+
+
+def _read_fasta(path: Path) -> Iterator[tuple[str, bytes]]:
+    with unpacked(path) as handle:
+        text = handle.read()
+    if FASTQ.match(text):
+        raise AmberError(f"{path}: this is FASTQ; contigs must be FASTA")
+    start, count = text.find(b">"), 0
+    while start >= 0:
+        following = text.find(b"\n>", start)
+        line, _, bases = text[start + 1 : following if following >= 0 else None].partition(b"\n")
+        start, count = following + (following >= 0), count + 1
+        if count > MAX_CONTIGS:
+            raise AmberError(f"{path}: more than {MAX_CONTIGS:,} contigs")
+        if not line[:1].strip():
+            raise AmberError(f"{path}: contig {count} has no name")
+        try:
+            header = re.sub(r"\s", " ", line.decode().rstrip(), count=1, flags=re.ASCII)
+        except UnicodeDecodeError as error:
+            raise AmberError(f"{path}: not FASTA: the name of contig {count} is not UTF-8 text") from error
+        sequence = bases.translate(None, b" \t\r\n")
+        if stray := sequence.translate(None, IUPAC + IUPAC.lower()):
+            raise AmberError(f"{path}: {header.partition(' ')[0]} is not DNA: it has {chr(stray[0])!r}")
+        yield header, sequence
+
+
+def fasta_files(folder: Path) -> dict[Path, str]:
+    """Those in a folder, each with its name less the endings."""
+    files = sorted(file for file in folder.iterdir() if not file.name.startswith("."))
+    return {file: named[1] for file in files if (named := FASTA_NAME.fullmatch(file.name))}
+
+
+def named_fastas(paths: Iterable[Path]) -> dict[Path, str]:
+    """Of some files, and of some folders that must each hold any."""
+    found: dict[Path, str] = {}
+    for path in paths:
+        if not path.is_dir():
+            check_file(path)
+            found[path] = named[1] if (named := FASTA_NAME.fullmatch(path.name)) else path.stem
+        elif inside := fasta_files(path):
+            found |= inside
+        else:
+            raise AmberError(f"{path}: holds no .fa, .fna or .fasta file")
+    return found

@@ -1,0 +1,58 @@
+"""Stop-to-stop reading frames that might hold a gene, translated."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from amber.core.arrays import Bytes, Floats, Ints
+from amber.core.compiled import kernel
+from amber.sequence.codons import CODING_SCORES, RESIDUE, STOP, codon_on, codons_at, gc_levels
+from amber.sequence.contigs import Contigs
+
+MIN_RESIDUES = 20
+# Lenient: the best stretch of even a very short gene scores more, in nats.
+MIN_CODING_SCORE = 3.5
+
+
+class Frames(NamedTuple):
+    residues: Bytes
+    offsets: Ints  # of each frame in `residues`, and of their end
+    contig: Ints
+    reverse: Ints
+    start: Ints  # on the frame's own strand
+
+
+@kernel
+def _translate(text: Bytes, starts: Ints, lengths: Ints, levels: Ints, scores: Floats) -> tuple[Bytes, Ints]:
+    residues = np.empty(2 * lengths.sum(), np.uint8)
+    table = np.empty((len(residues) // MIN_RESIDUES + 1, 4), np.int64)
+    kept = count = 0
+    for contig in range(len(starts)):
+        codons = codons_at(text[starts[contig] : starts[contig] + lengths[contig]])
+        score = scores[levels[contig]]
+        for reverse in range(2):
+            for phase in range(3):
+                size, running, best = 0, 0.0, 0.0
+                for position in range(phase, len(codons) + 3, 3):
+                    if position < len(codons):
+                        codon = codon_on(codons, reverse, position)
+                        if RESIDUE[codon] != STOP:
+                            residues[np.uint64(kept + size)] = RESIDUE[codon]
+                            size += 1
+                            running = max(running + score[codon], 0.0)
+                            best = max(best, running)
+                            continue
+                    if size >= MIN_RESIDUES and best >= MIN_CODING_SCORE:
+                        table[count, 0], table[count, 1] = kept, contig
+                        table[count, 2], table[count, 3] = reverse, position - 3 * size
+                        count += 1
+                        kept += size
+                    size, running, best = 0, 0.0, 0.0
+    return residues[:kept], table[:count]
+
+
+def open_frames(contigs: Contigs) -> Frames:
+    residues, table = _translate(
+        contigs.text, contigs.starts, contigs.lengths, gc_levels(contigs.gc), CODING_SCORES
+    )
+    return Frames(residues, np.append(table[:, 0], len(residues)), *table[:, 1:].T)

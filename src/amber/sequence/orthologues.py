@@ -1,0 +1,73 @@
+"""Contigs that carry the same gene.
+
+A genome seldom has two diverged copies of a gene, so such contigs are from two related genomes. Identical
+copies are mostly repeats within one.
+"""
+
+import numpy as np
+
+from amber.core.arrays import SCRAMBLE, Ints, batches
+from amber.core.compiled import kernel
+from amber.core.parallel import gather
+from amber.sequence.codons import RESIDUE
+from amber.sequence.tokens import FIRST_NONCODING, Tokens
+
+WORD, ONE_IN = 10, 8  # residues, and the share of such words that is compared
+MAX_COPIES = 6
+MIN_SHARED_WORDS = 2
+MAX_IDENTICAL = 0.5  # the share of those words whose codons are the same too
+# A key holds a word's hash, its contig, and a checksum of its codons.
+CONTIG_BITS, CODON_BITS = 25, 4
+BATCH_TOKENS = 2_000_000
+
+
+@kernel
+def _keys(tokens: Tokens, first: int, stop: int) -> Ints:
+    keys, count = np.empty(tokens.counts[first:stop].sum(), np.int64), 0
+    for contig in range(first, stop):
+        stream = tokens.values[tokens.starts[contig] :][: tokens.counts[contig]]
+        forward = backward = run = 0
+        for at, token in enumerate(stream):
+            residue, run = int(RESIDUE[token & 63]), run + 1 if token < FIRST_NONCODING else 0
+            forward = (forward << 5 | residue) & (1 << 5 * WORD) - 1
+            backward = backward >> 5 | residue << 5 * (WORD - 1)
+            # A gene's tokens come in either order, depending on its strand.
+            hashed = min(forward, backward) * SCRAMBLE
+            if run >= WORD and (hashed >> 40) % ONE_IN == 0:
+                checksum = 0
+                for earlier in stream[at + 1 - WORD : at + 1]:
+                    checksum += (int(earlier & 63) + 1) ** 3 * SCRAMBLE >> 30
+                word = (hashed ^ hashed >> 29) * SCRAMBLE >> CONTIG_BITS + CODON_BITS
+                keys[count] = (word << CONTIG_BITS | contig) << CODON_BITS | checksum & (1 << CODON_BITS) - 1
+                count += 1
+    return keys[:count].copy()
+
+
+@kernel
+def _matches(keys: Ints) -> Ints:
+    """For each word that two contigs share: their numbers, then a bit for whether its codons are the same."""
+    found, start = [0 for _ in range(0)], 0
+    for stop in range(1, len(keys) + 1):
+        if stop < len(keys) and (keys[stop] ^ keys[start]) >> CONTIG_BITS + CODON_BITS == 0:
+            continue
+        for second in range(start + 1, stop if stop - start <= MAX_COPIES else 0):
+            for first in range(start, second):
+                one = keys[first] >> CODON_BITS & (1 << CONTIG_BITS) - 1
+                other = keys[second] >> CODON_BITS & (1 << CONTIG_BITS) - 1
+                same = (keys[first] ^ keys[second]) & (1 << CODON_BITS) - 1 == 0
+                if one != other:
+                    found.append((one << CONTIG_BITS | other) << 1 | same)
+        start = stop
+    return np.array(found, np.int64)
+
+
+def orthologues(tokens: Tokens, threads: int = 1) -> tuple[Ints, Ints]:
+    """Pairs of contigs with diverged copies of a gene, and the number of sampled words that each shares."""
+    parts = gather(
+        lambda rows: _keys(tokens, rows.start, rows.stop), batches(tokens.counts, BATCH_TOKENS), threads
+    )
+    matches = np.sort(_matches(np.sort(np.concatenate(parts))))
+    pairs, starts, words = np.unique(matches >> 1, return_index=True, return_counts=True)
+    identical = np.add.reduceat(matches & 1, starts) / words
+    kept = (words >= MIN_SHARED_WORDS) & (identical <= MAX_IDENTICAL)
+    return np.column_stack(np.divmod(pairs[kept], 1 << CONTIG_BITS)), words[kept]
