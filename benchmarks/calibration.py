@@ -35,6 +35,13 @@ def main(communities: list[Path]) -> None:
         .drop("band"),
         every_bin.select(
             *(error.mean().alias(f"{name}_bias") for name, error in errors.items()),
+            *(
+                pl.col(f"{name}_true")
+                .is_between(pl.col(f"{name}_low"), pl.col(f"{name}_high"))
+                .mean()
+                .alias(f"{name}_covered")
+                for name in errors
+            ),
             *(error.std().alias(f"{name}_sd") for name, error in errors.items()),
         ),
         every_bin.group_by("tier")

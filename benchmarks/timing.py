@@ -13,10 +13,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from amber.assess import assess_bins
+from amber.catalogue.workflow import catalogue_genomes
 from amber.chimera.workflow import clean_chimeras
 from amber.clustering.resolve import resolve_runs
 from amber.damage.workflow import assess_damage
-from amber.deconvolve.workflow import deconvolve
+from amber.deconvolve.workflow import correct_genomes, deconvolve
 from amber.markers.seed_contigs import find_seeds
 from amber.qc.summary import ReadSummary
 from amber.report.workflow import report_study
@@ -35,6 +37,12 @@ def cases(contigs: Path, bams: list[Path], run: Path) -> dict[str, Case]:
     binned = [*files, "--bins", run]
     return {
         "bin": (files, partial(bin_assembly, contigs, bams, threads=THREADS)),
+        "assess": (binned, partial(assess_bins, contigs, run, bams=bams, threads=THREADS)),
+        "correct": (binned, partial(correct_genomes, contigs, bams, run, threads=THREADS)),
+        "catalogue": (
+            ["--run", run, "--threads", THREADS],
+            partial(catalogue_genomes, runs=run, threads=THREADS),
+        ),
         "damage": (binned, partial(assess_damage, contigs, bams, bins=run, threads=THREADS)),
         "deconvolve": (binned, partial(deconvolve, contigs, bams, bins=run, threads=THREADS)),
         "chimera": (binned, partial(clean_chimeras, contigs, bams, bins=run, threads=THREADS)),

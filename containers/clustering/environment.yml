@@ -32,11 +32,14 @@ dependencies:
   - pip:
       - annotated-doc==0.0.7
       - annotated-types==0.9.0
+      - backports-zstd==1.9.0
       - cloudpickle==3.1.3
       - deflate==0.9.0
       - filelock==4.7.0
       - igraph==1.0.0
+      - isal==1.9.1
       - joblib==1.6.0
+      - leidenalg==0.12.0
       - llvmlite==0.50.0
       - markdown-it-py==4.4.0
       - mdurl==0.1.2
@@ -53,6 +56,8 @@ dependencies:
       - shellingham==1.5.4
       - texttable==1.7.8
       - threadpoolctl==3.8.0
-      - typer==0.36.0
+      - typer==0.37.1
       - typing-extensions==4.16.0
       - typing-inspection==0.4.5
+      - xopen==2.1.0
+      - zlib-ng==1.1.0

@@ -32,6 +32,7 @@ dependencies:
   - pip:
       - annotated-doc==0.0.7
       - annotated-types==0.9.0
+      - backports-zstd==1.9.0
       - cloudpickle==3.1.3
       - cuda-bindings==13.5.1
       - cuda-pathfinder==1.10.2
@@ -40,6 +41,7 @@ dependencies:
       - faiss-gpu==1.15.1
       - filelock==4.7.0
       - fsspec==2026.9.0
+      - isal==1.9.1
       - jinja2==3.1.6
       - joblib==1.6.0
       - llvmlite==0.50.0
@@ -82,6 +84,8 @@ dependencies:
       - threadpoolctl==3.8.0
       - torch==2.16.0
       - triton==3.9.0
-      - typer==0.36.0
+      - typer==0.37.1
       - typing-extensions==4.16.0
       - typing-inspection==0.4.5
+      - xopen==2.1.0
+      - zlib-ng==1.1.0

@@ -71,9 +71,11 @@ dependencies:
   - pip:
       - annotated-doc==0.0.7
       - annotated-types==0.9.0
+      - backports-zstd==1.9.0
       - cloudpickle==3.1.3
       - deflate==0.9.0
       - faiss-cpu==1.16.1
+      - isal==1.9.1
       - joblib==1.6.0
       - llvmlite==0.50.0
       - markdown-it-py==4.4.0
@@ -89,5 +91,7 @@ dependencies:
       - scipy==1.17.1
       - shellingham==1.5.4
       - threadpoolctl==3.8.0
-      - typer==0.36.0
+      - typer==0.37.1
       - typing-inspection==0.4.5
+      - xopen==2.1.0
+      - zlib-ng==1.1.0

@@ -91,7 +91,7 @@ dependencies:
       - scipy==1.17.1
       - shellingham==1.5.4
       - threadpoolctl==3.8.0
-      - typer==0.36.0
+      - typer==0.37.1
       - typing-inspection==0.4.5
       - xopen==2.1.0
       - zlib-ng==1.1.0

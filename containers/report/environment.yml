@@ -33,10 +33,13 @@ dependencies:
       - annotated-doc==0.0.7
       - annotated-types==0.9.0
       - archspec==0.2.7
+      - backports-zstd==1.9.0
+      - biopython==1.89
       - cloudpickle==3.1.3
       - deflate==0.9.0
       - filelock==4.7.0
       - igraph==1.0.0
+      - isal==1.9.1
       - jinja2==3.1.6
       - joblib==1.6.0
       - llvmlite==0.50.0
@@ -50,17 +53,22 @@ dependencies:
       - polars==2.2.0
       - polars-runtime-32==2.2.0
       - psutil==7.2.2
+      - pyaragorn==0.3.0
+      - pybarrnap==0.5.2
       - pydantic==2.14.4
       - pydantic-core==2.50.5
       - pygments==2.21.1
       - pyhmmer==0.12.3
       - pyrodigal==3.7.1
       - pysam==0.24.1
+      - pyskani==0.2.0
       - rich==15.0.0
       - scipy==1.17.1
       - shellingham==1.5.4
       - texttable==1.7.8
       - threadpoolctl==3.8.0
-      - typer==0.36.0
+      - typer==0.37.1
       - typing-extensions==4.16.0
       - typing-inspection==0.4.5
+      - xopen==2.1.0
+      - zlib-ng==1.1.0

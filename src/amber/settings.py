@@ -161,9 +161,7 @@ class Settings:
         except (ValueError, TypeError) as error:
             raise AmberError(f"{path}: not a settings file ({error})") from error
 
-    def of_stage(self, stage: str) -> dict[str, Any]:
-        """The values that a stage's result may depend on."""
-        groups = STAGE_GROUPS[stage]
+    def of_groups(self, groups: tuple[str, ...]) -> dict[str, Any]:
         return {
             each.name: getattr(self, each.name) for each in fields(self) if each.metadata["group"] in groups
         }

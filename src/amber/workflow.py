@@ -1,5 +1,6 @@
 """Contigs and alignments to bins: every stage, in one process."""
 
+import zlib
 from functools import partial
 from pathlib import Path
 
@@ -15,15 +16,16 @@ from amber.errors import AmberError
 from amber.features.extract import extract_features
 from amber.features.table import Features
 from amber.formats.assembly_graph import read_assembly_graph
+from amber.formats.bin_tables import read_labels
 from amber.formats.depth_tables import read_depths
 from amber.markers.profiles import MarkerProfiles
 from amber.markers.quality import Markers
 from amber.markers.search import find_markers
 from amber.output.export import Results
-from amber.reads.alignments import open_libraries
+from amber.reads.alignments import alignment_paths, open_libraries
 from amber.reads.evidence import ReadEvidence
 from amber.refine.rounds import refine
-from amber.report.finish import FINISHED_RUN, finish_run
+from amber.report.finish import FINISHED_RUN, finish_run, title_of
 from amber.sequence.binning import Binning
 from amber.sequence.contigs import Contigs
 from amber.settings import Settings
@@ -39,6 +41,7 @@ def bin_assembly(
     work: StrPath | None = None,
     depths: StrPaths = (),
     assembly_graph: StrPath | None = None,
+    start_from: StrPaths = (),
 ) -> pl.DataFrame:
     """Bin an assembly into genomes, as `amber bin` does.
 
@@ -50,23 +53,28 @@ def bin_assembly(
         work: A folder that keeps the stage files, for runs with other settings to reuse.
         depths: Tables of depth, or their folder, in place of `bams`.
         assembly_graph: The assembler's graph, in GFA or FASTG.
+        start_from: Other binners' bins, which join the clusters that refinement starts from.
 
     Returns:
         A row per bin: the columns of bin_stats.tsv, and `damage_class`.
     """
     contigs, output, bams, depths = Path(contigs), Path(output), as_paths(bams), as_paths(depths)
     hmm, work, assembly_graph = optional_path(hmm), optional_path(work), optional_path(assembly_graph)
+    start_from = as_paths(start_from)
     if bool(bams) == bool(depths):
         raise AmberError("give either --bam, once per library, or --depth")
     settings = settings or Settings()
     folder = OutputFolder(output, "bin", FINISHED_RUN)
-    folder.check([contigs, *bams, *depths, *filter(None, (hmm, assembly_graph))])
+    folder.check(
+        [contigs, *alignment_paths(bams), *depths, *start_from, *filter(None, (hmm, assembly_graph))]
+    )
     inputs = {
         "contigs": contigs,
         "bams": bams,
         "depths": depths,
         "assembly_graph": assembly_graph,
         "hmm": hmm,
+        "start_from": start_from,
     }
     record = RunRecord(settings, inputs | {"threads": threads})
     assembly = Contigs.from_fasta(contigs)
@@ -75,6 +83,8 @@ def bin_assembly(
     files, profiles = open_libraries(bams, kept) if bams else [], MarkerProfiles.load(hmm)
     settings.preparations(len(table.names if table else bams))
     links = read_assembly_graph(assembly_graph, kept) if assembly_graph else None
+    given = [read_labels(path, assembly, settings.min_length) for path in start_from]
+
     # Only now, so that bad input is refused without waiting seconds for PyTorch to load.
     from amber.clustering.phases import cluster
     from amber.embedding.device import choose_device
@@ -88,7 +98,7 @@ def bin_assembly(
             store.one(
                 "reads",
                 ReadEvidence,
-                [kept.digest, fingerprint(file.path), file.library],
+                [kept.digest, fingerprint(file.path), file.name],
                 partial(ReadEvidence.from_alignments, file, settings, threads),
             )
             for file in files
@@ -117,7 +127,10 @@ def bin_assembly(
             "graph", Graph, embeddings, partial(consensus_graph, features, embeddings, settings, threads)
         )
         clusters = store.one(
-            "cluster", Binning, [graph], partial(cluster, kept, graph, markers, settings, threads)
+            "cluster",
+            Binning,
+            [graph, *(zlib.crc32(labels.data) for labels in given)],
+            partial(cluster, kept, graph, markers, settings, threads, given),
         )
         binning = store.one(
             "refine",
@@ -126,7 +139,7 @@ def bin_assembly(
             partial(refine, kept, libraries, markers, clusters, settings, threads, links),
         )
         results = Results.of_stages(assembly, libraries, markers, features, embeddings[0], binning, settings)
-        summary = finish_run(results, staging, record, contigs.name, threads)
+        summary = finish_run(results, staging, record, title_of(output), threads)
         if work is None:
             store.drop_unused()
     return summary

@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from amber import __version__
 from amber.cli import analyses, qc, stages
@@ -34,13 +34,26 @@ class Overview(TyperGroup):
         )
 
 
+class Variadic(TyperCommand):
+    """An option that may be repeated also takes several values at once, as in --bam *.bam."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        repeatable = {flag for option in self.params if option.multiple for flag in option.opts}
+        words: list[str] = []
+        for word in args:
+            if not word.startswith("-") and len(words) > 1 and words[-2] in repeatable:
+                words.append(words[-2])
+            words.append(word)
+        return super().parse_args(ctx, words)
+
+
 app = typer.Typer(cls=Overview, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for panel, commands in PANELS.items():
     for name, command in commands.items():
-        app.command(name, rich_help_panel=panel)(command)
+        app.command(name, cls=Variadic, rich_help_panel=panel)(command)
 qc_app = typer.Typer(no_args_is_help=True, help="Flag contaminated, swapped or badly preserved samples.")
 for name, command in qc.COMMANDS.items():
-    qc_app.command(name)(command)
+    qc_app.command(name, cls=Variadic)(command)
 app.add_typer(qc_app, name="qc", rich_help_panel="Commands")
 
 
@@ -70,7 +83,9 @@ def main() -> None:
     except (AmberError, OSError) as error:
         sys.exit(f"amber: {' '.join(str(error).splitlines())}")
     except MemoryError:
-        sys.exit("amber: out of memory")
+        print("amber: out of memory", file=sys.stderr)
+        # As if the system had killed it for that, so that a pipeline tries again with more.
+        sys.exit(128 + signal.SIGKILL)
     except SystemExit as end:
         if end.code in STOPPED:
             # Files are cleaned up by now, and an orderly exit would wait for threads that are still training.

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from amber.cli.options import (
     AssemblyGraph,
@@ -12,9 +12,14 @@ from amber.cli.options import (
     Command,
     ContigsFile,
     Depths,
+    GivenBins,
     Hmm,
+    LibrariesSheet,
     OptionalBams,
     OutputDirectory,
+    Runs,
+    StartFrom,
+    Title,
     configured,
 )
 from amber.settings import BIN_GROUPS, Settings
@@ -29,6 +34,7 @@ def bin_(
     bams: OptionalBams = None,
     depths: Depths = None,
     assembly_graph: AssemblyGraph = None,
+    start_from: StartFrom = None,
     hmm: Hmm = None,
     work: Annotated[
         Path | None, Option(help="Keep stage files here, for runs with other settings to reuse.")
@@ -39,7 +45,16 @@ def bin_(
     from amber.workflow import bin_assembly
 
     bins = bin_assembly(
-        contigs, bams or (), output, settings, threads, hmm, work, depths or (), assembly_graph
+        contigs,
+        bams or (),
+        output,
+        settings,
+        threads,
+        hmm,
+        work,
+        depths or (),
+        assembly_graph,
+        start_from or (),
     )
     print_bins(bins, output)
 
@@ -93,17 +108,15 @@ def resolve(
     settings: Settings,
     threads: int,
     runs: Annotated[list[Path], Option("--runs", "--bins", help="A run.abin, a table or a folder of bins.")],
-    more_runs: Annotated[list[Path] | None, Argument(help="Further runs, as in --runs A B C.")] = None,
     bams: Annotated[list[Path] | None, Option("--bam", help="To report depth and damage too.")] = None,
     hmm: Hmm = None,
+    name: Title = None,
 ) -> None:
     """Find the bins that several runs, of any binners, agree on."""
     from amber.cli.summary import print_bins
     from amber.clustering.resolve import resolve_runs
 
-    print_bins(
-        resolve_runs(contigs, [*runs, *(more_runs or ())], output, bams or (), settings, threads, hmm), output
-    )
+    print_bins(resolve_runs(contigs, runs, output, bams or (), settings, threads, hmm, name), output)
 
 
 @configured("Reads")
@@ -141,21 +154,102 @@ def seeds(
     print(f"{len(find_seeds(contigs, output, bins, settings, threads, hmm))} seeds in {output / 'seeds.txt'}")
 
 
+@configured("Contigs", "Reads")
+def correct(
+    contigs: ContigsFile,
+    bams: Bams,
+    bins: GivenBins,
+    output: OutputDirectory,
+    settings: Settings,
+    threads: int,
+    reads: Annotated[list[Path] | None, Option(help="From amber reads, one per --bam, to save time.")] = None,
+) -> None:
+    """Correct bins for damage and modern strains, and write them for ENA."""
+    from amber.deconvolve.workflow import correct_genomes
+
+    found = correct_genomes(contigs, bams, bins, output, settings, threads, reads or ())
+    print(f"{found['corrected_bases'].sum()} bases were corrected. The genomes are in {output / 'genomes'}")
+
+
+@configured("Reads", "Markers")
+def assess(
+    contigs: ContigsFile,
+    bins: GivenBins,
+    output: OutputDirectory,
+    settings: Settings,
+    threads: int,
+    bams: OptionalBams = None,
+    hmm: Hmm = None,
+    name: Title = None,
+) -> None:
+    """Give another binner's bins AMBER's statistics, verdicts and report."""
+    from amber.assess import assess_bins
+    from amber.cli.summary import print_bins
+
+    print_bins(assess_bins(contigs, bins, output, bams or (), settings, threads, hmm, name), output)
+
+
+@configured("Reads", "Markers")
+def catalogue(
+    output: OutputDirectory,
+    settings: Settings,
+    threads: int,
+    runs: Runs = None,
+    genomes: Annotated[list[Path] | None, Option(help="A folder of FASTA files, one per genome.")] = None,
+    libraries: LibrariesSheet = None,
+    bams: Annotated[
+        list[Path] | None, Option("--bam", help="Reads aligned to the genomes, as PATH or SAMPLE=PATH.")
+    ] = None,
+    samples: Annotated[Path | None, Option(help="A table of such files: sample, bam and control.")] = None,
+    corrected: Annotated[list[Path] | None, Option(help="From amber correct. One per assembly.")] = None,
+    references: Annotated[
+        list[Path] | None, Option(help="A folder of known genomes to compare with.")
+    ] = None,
+    checkm: Annotated[
+        list[Path] | None, Option(help="CheckM 1 or 2's table, which then decides quality.")
+    ] = None,
+    gunc: Annotated[list[Path] | None, Option(help="GUNC's table.")] = None,
+    gtdbtk: Annotated[list[Path] | None, Option(help="GTDB-Tk's tables.")] = None,
+    ani: Annotated[float, Option(help="Identity, in percent, from which genomes are one species.")] = 95,
+    only_species: Annotated[bool, Option(help="Stop at the representatives, to map reads to them.")] = False,
+    hmm: Hmm = None,
+) -> None:
+    """Cluster genomes into species, and write the tables that a paper needs."""
+    from amber.catalogue.workflow import catalogue_genomes
+
+    table = catalogue_genomes(
+        output,
+        runs or (),
+        genomes or (),
+        libraries=libraries,
+        bams=bams or (),
+        samples=samples,
+        corrected=corrected or (),
+        references=references or (),
+        checkm=checkm or (),
+        gunc=gunc or (),
+        gtdbtk=gtdbtk or (),
+        ani=ani,
+        only_species=only_species,
+        hmm=hmm,
+        settings=settings,
+        threads=threads,
+    )
+    print(f"{len(table)} genomes of {table['representative'].sum()} species; see {output / 'genomes.tsv'}")
+
+
 def report(
     output: OutputDirectory,
-    runs: Annotated[
-        list[Path] | None, Option("--run", help="From amber bin or amber resolve. Once per assembly.")
-    ] = None,
-    libraries: Annotated[
-        Path | None, Option(help="In place of --run, a table: assembly, run, sample and control.")
-    ] = None,
+    runs: Runs = None,
+    libraries: LibrariesSheet = None,
     anomalies: Annotated[Path | None, Option(help="anomalies.tsv, from amber qc.")] = None,
+    catalogue: Annotated[Path | None, Option(help="From amber catalogue, of the same runs.")] = None,
 ) -> None:
     """Gather the bins of a study into one report, one table and one folder."""
     from amber.cli.summary import print_bins
     from amber.report.workflow import report_study
 
-    print_bins(report_study(output, runs or (), libraries, anomalies), output)
+    print_bins(report_study(output, runs or (), libraries, anomalies, catalogue), output)
 
 
 def simulate(
@@ -167,6 +261,8 @@ def simulate(
     libraries: Annotated[int, Option(help="Number of libraries.")] = 1,
     depth: Annotated[float, Option(help="Median depth of a genome.")] = 12,
     seed: Annotated[int, Option(help="Random seed.")] = 1,
+    samples: Annotated[int, Option(help="Make a study of this many samples and a blank, with sheets.")] = 0,
+    undamaged: Annotated[int, Option(help="How many of those samples have only modern DNA.")] = 0,
     pick: Annotated[int, Option(help="Main genomes to draw from those given; 0 takes all.")] = 0,
     relatives: Annotated[int, Option(help="Pairs among those that are each other's nearest.")] = 0,
     rare: Annotated[int, Option(help="Further genomes of which only fragments assemble.")] = 0,
@@ -185,13 +281,18 @@ def simulate(
     """Make an ancient community with known truth."""
     from amber.simulate.community import simulate_community
     from amber.simulate.recipe import Recipe
+    from amber.simulate.study import simulate_study
 
     mix = pick, relatives, rare, foreign or (), kind or ["ds"]
     recipe = Recipe(*mix, damage, modern_length, depth_spread, contig_length, accessory)
-    simulate_community(output, genomes or generate, libraries, depth, seed, recipe)
+    if samples:
+        simulate_study(output, genomes or generate, samples, undamaged, depth, seed, recipe)
+    else:
+        simulate_community(output, genomes or generate, libraries, depth, seed, recipe)
     print(f"Contigs, alignments and truth are in {output}")
 
 
 COMMANDS: dict[str, Command] = {"bin": bin_} | {
-    command.__name__: command for command in (damage, deconvolve, resolve, chimera, seeds, report, simulate)
+    command.__name__: command
+    for command in (assess, correct, catalogue, report, damage, deconvolve, resolve, chimera, seeds, simulate)
 }

@@ -15,7 +15,7 @@ from amber.settings import EVERYDAY, PRESETS, Settings
 
 Command = Callable[..., None]
 ContigsFile = Annotated[Path, Option("--contigs", help="The assembly: FASTA, plain or compressed.")]
-_BAM = Option("--bam", help="Reads aligned to it: BAM, CRAM or SAM. Once per library.")
+_BAM = Option("--bam", help="Reads aligned to it: BAM, CRAM or SAM, as PATH or NAME=PATH. One per library.")
 Bams = Annotated[list[Path], _BAM]
 OptionalBams = Annotated[list[Path] | None, _BAM]
 Depths = Annotated[
@@ -29,12 +29,23 @@ AssemblyGraph = Annotated[
     Path | None,
     Option("--assembly-graph", help="The assembler's graph, in GFA or FASTG, for links between contigs."),
 ]
+Title = Annotated[str | None, Option("--name", help="The report's title.", show_default="the output's name")]
+StartFrom = Annotated[
+    list[Path] | None,
+    Option("--start-from", help="Another binner's bins, to start from too. One per binner."),
+]
 OutputDirectory = Annotated[Path, Option("--output", help="Folder for the results.")]
 Hmm = Annotated[Path | None, Option("--hmm", help="CheckM's checkm.hmm, in place of the packaged profiles.")]
 
 
-BinsPath = Annotated[
-    Path | None, Option("--bins", help="Any binner's bins: a folder of FASTA files, or a table.")
+_BINS = Option("--bins", help="Any binner's bins: a folder of FASTA files, or a table.")
+BinsPath = Annotated[Path | None, _BINS]
+GivenBins = Annotated[Path, _BINS]
+Runs = Annotated[
+    list[Path] | None, Option("--run", help="From amber bin, assess or resolve. One per assembly.")
+]
+LibrariesSheet = Annotated[
+    Path | None, Option("--libraries", help="In place of --run, a table: assembly, run, sample and control.")
 ]
 
 

@@ -1,22 +1,43 @@
 """Each stage of `amber bin` as a command that reads and writes stage files."""
 
+import json
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
-from amber.cli.options import AssemblyGraph, Command, ContigsFile, Depths, Hmm, OutputDirectory, configured
+from amber.cli.options import (
+    AssemblyGraph,
+    Command,
+    ContigsFile,
+    Depths,
+    Hmm,
+    OutputDirectory,
+    StartFrom,
+    Title,
+    configured,
+)
+from amber.cli.tasks import task_inputs
 from amber.errors import AmberError
 from amber.settings import BIN_GROUPS, STAGE_GROUPS, Settings
 
 if TYPE_CHECKING:
+    from amber.core.storage import Stage
     from amber.reads.libraries import Libraries
     from amber.sequence.contigs import Contigs
 
+Result = TypeVar("Result", bound="Stage")
 OutputFile = Annotated[Path, Option("--output", help="Stage file to write.")]
 ReadsFiles = Annotated[list[Path] | None, Option("--reads", help="From amber reads. Once per library.")]
 MarkersFiles = Annotated[list[Path], Option("--markers", help="From amber markers. Once per chunk.")]
 FeaturesFile = Annotated[Path, Option("--features", help="From amber features.")]
+
+
+def _stamped(result: Result, settings: Settings, group: str, *earlier: "Stage", **more: Any) -> Result:
+    """With the settings of its group, and those of the results that it was made from."""
+    inherited = {name: value for each in earlier for name, value in each.made_with.items()}
+    return replace(result, made_with=settings.of_groups((group,)) | inherited | more)
 
 
 def _binnable(path: Path, settings: Settings) -> "Contigs":
@@ -43,9 +64,14 @@ def _inputs(
 
 
 @configured(*BIN_GROUPS, "Consensus", "QC")
-def print_settings(settings: Settings) -> None:
+def print_settings(
+    settings: Settings,
+    by_task: Annotated[
+        bool, Option("--by-task", help="For each command, its own and a digest of its code.")
+    ] = False,
+) -> None:
     """Print the settings as JSON, for --settings."""
-    print(settings.to_json())
+    print(json.dumps(task_inputs(settings)) if by_task else settings.to_json())
 
 
 def versions(title: Annotated[str, Argument(help="The heading to list them under.")] = "amber") -> None:
@@ -100,7 +126,9 @@ def markers(
             f"--chunk is {chunk}; it must be from 0 to one less than --chunks, which is {chunks}"
         )
     kept, profiles = _binnable(contigs, settings), MarkerProfiles.load(hmm)
-    found = find_markers(kept, settings, threads, profiles, slice(chunk, None, chunks))
+    found = _stamped(
+        find_markers(kept, settings, threads, profiles, slice(chunk, None, chunks)), settings, "Markers"
+    )
     (found if chunks == 1 else MarkerChunk(found.digest, chunk, chunks, found)).save(output)
 
 
@@ -117,7 +145,10 @@ def features(
     from amber.features.extract import extract_features
 
     _, kept, libraries = _inputs(contigs, reads, depths, settings)
-    extract_features(kept, libraries, settings, threads).save(output)
+    found = extract_features(kept, libraries, settings, threads)
+    _stamped(found, settings, "Contigs", views=settings.views, decay_inputs=settings.decay_inputs).save(
+        output
+    )
 
 
 @configured(*STAGE_GROUPS["embed"])
@@ -136,7 +167,8 @@ def embed(
 
     table = Features.load(features)
     with progress("Training the encoder", 1) as advance:
-        training.embed(table, load_markers(markers, table.digest), settings, restart, advance).save(output)
+        found = training.embed(table, load_markers(markers, table.digest), settings, restart, advance)
+    _stamped(found, settings, "Encoder", table).save(output)
 
 
 @configured(*STAGE_GROUPS["graph"])
@@ -153,9 +185,9 @@ def graph(
     from amber.features.table import Features
 
     table = Features.load(features)
-    consensus_graph(table, [Embedding.load_for(path, table) for path in embedding], settings, threads).save(
-        output
-    )
+    restarts = [Embedding.load_for(path, table) for path in embedding]
+    found = consensus_graph(table, restarts, settings, threads)
+    _stamped(found, settings, "Graph", restarts[0], encoder_restarts=len(restarts)).save(output)
 
 
 @configured(*STAGE_GROUPS["cluster"])
@@ -166,15 +198,21 @@ def cluster(
     output: OutputFile,
     settings: Settings,
     threads: int,
+    start_from: StartFrom = None,
 ) -> None:
     """Cluster the graph with marker-guided Leiden."""
     from amber.clustering import phases
     from amber.embedding.results import Graph
+    from amber.formats.bin_tables import read_labels
     from amber.markers.chunks import load_markers
+    from amber.sequence.contigs import Contigs
 
-    kept = _binnable(contigs, settings)
+    assembly = Contigs.from_fasta(contigs)
+    kept = assembly.at_least(settings.min_length)
+    given = [read_labels(path, assembly, settings.min_length) for path in start_from or ()]
     inputs = Graph.load(graph, kept.digest), load_markers(markers, kept.digest)
-    phases.cluster(kept, *inputs, settings, threads).save(output)
+    found = phases.cluster(kept, *inputs, settings, threads, given)
+    _stamped(found, settings, "Clustering", *inputs, refine=False).save(output)
 
 
 @configured(*STAGE_GROUPS["refine"])
@@ -198,7 +236,8 @@ def refine(
     _, kept, libraries = _inputs(contigs, reads, depths, settings)
     links = read_assembly_graph(assembly_graph, kept) if assembly_graph else None
     inputs = load_markers(markers, kept.digest), Binning.load(clusters, kept.digest)
-    rounds.refine(kept, libraries, *inputs, settings, threads, links).save(output)
+    found = rounds.refine(kept, libraries, *inputs, settings, threads, links)
+    _stamped(found, settings, "Refinement", *inputs, refine=settings.refine).save(output)
 
 
 @configured(*STAGE_GROUPS["export"])
@@ -213,7 +252,7 @@ def export(
     threads: int,
     reads: ReadsFiles = None,
     depths: Depths = None,
-    name: Annotated[str | None, Option(help="The report's title.", show_default="the contigs' file")] = None,
+    name: Title = None,
 ) -> None:
     """Write the bins and their tables."""
     from amber.cli.summary import print_bins
@@ -223,7 +262,7 @@ def export(
     from amber.features.table import Features
     from amber.markers.chunks import load_markers
     from amber.output.export import Results
-    from amber.report.finish import FINISHED_RUN, finish_run
+    from amber.report.finish import FINISHED_RUN, finish_run, title_of
     from amber.sequence.binning import Binning
 
     folder = OutputFolder(output, "bin", FINISHED_RUN)
@@ -231,9 +270,15 @@ def export(
     assembly, kept, libraries = _inputs(contigs, reads, depths, settings)
     table = Features.load(features, kept.digest)
     found = load_markers(markers, kept.digest), table, Embedding.load_for(embedding, table)
-    results = Results.of_stages(assembly, libraries, *found, Binning.load(binning, kept.digest), settings)
+    last = Binning.load(binning, kept.digest)
+    results = Results.of_stages(assembly, libraries, *found, last, settings)
+    # Stage files of format 1 do not say how they were made.
+    record = RunRecord(
+        replace(settings, **last.made_with),
+        {"has_settings": {"anchor_length", "lr", "k"} <= set(last.made_with)},
+    )
     with folder.claimed() as staging:
-        summary = finish_run(results, staging, RunRecord(settings), name or contigs.name, threads)
+        summary = finish_run(results, staging, record, name or title_of(output), threads)
     print_bins(summary, output)
 
 

@@ -4,6 +4,7 @@ Within it, contigs are nodes: `markers` covers the graph's anchors alone.
 """
 
 import heapq
+from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 
 import numpy as np
@@ -32,7 +33,12 @@ MIN_EDGE_VISITS_FOR_PROCESSES = 1_500_000
 
 
 def cluster(
-    contigs: Contigs, graph: Graph, markers: Markers, settings: Settings, threads: int = 1
+    contigs: Contigs,
+    graph: Graph,
+    markers: Markers,
+    settings: Settings,
+    threads: int = 1,
+    given: Sequence[Ints] = (),
 ) -> Binning:
     """Partition the graph with Leiden at several resolutions, and keep what the markers favour.
 
@@ -40,6 +46,7 @@ def cluster(
         contigs: Those that may be binned.
         graph: From `consensus_graph`.
         markers: The hits on `contigs`.
+        given: Other binners' labels, each of shape (contigs,), which compete with Leiden's.
 
     Returns:
         Arrays of shape (contigs,): each one's cluster or UNBINNED, and the share of its edge weight
@@ -49,7 +56,9 @@ def cluster(
     if len(graph.anchors):
         markers = markers.of(graph.anchors)
         network = penalised(graph, contigs.lengths[graph.anchors], markers, settings.marker_penalty)
-        found, resolution = sweep(network, markers, settings, threads)
+        found, resolution = sweep(
+            network, markers, settings, threads, [each[graph.anchors] for each in given]
+        )
         if settings.split:
             found = split_contaminated(found, network, markers, resolution, settings)
         if settings.rescue:
@@ -73,8 +82,10 @@ def tiered_score(quality: Quality) -> tuple[int, int, int, float]:
     return high, nearly_high, medium, float(quality.completeness.sum())
 
 
-def sweep(network: Network, markers: Markers, settings: Settings, threads: int = 1) -> tuple[Ints, float]:
-    """The best clusters over all resolutions and seeds, and the resolution of the best partition."""
+def sweep(
+    network: Network, markers: Markers, settings: Settings, threads: int = 1, given: Sequence[Ints] = ()
+) -> tuple[Ints, float]:
+    """The best clusters of all resolutions, seeds and `given` partitions, and the best resolution."""
     resolutions = PUBLISHED_RESOLUTIONS
     if settings.resolution:
         resolutions = np.array([settings.resolution])
@@ -98,11 +109,12 @@ def sweep(network: Network, markers: Markers, settings: Settings, threads: int =
     if processes > 1:
         # They would otherwise idle on, holding their memory, through the stages that follow.
         get_reusable_executor(reuse=True).shutdown()
-    best = max(range(len(partitions)), key=lambda number: tiered_score(markers.quality(partitions[number])))
-    labels = (
-        pool(partitions, network.sizes, markers, settings) if settings.pool_partitions else partitions[best]
-    )
-    return labels, float(resolutions[best // len(seeds)])
+    partitions += [without_small(each, network.sizes, settings) for each in given]
+    scores = [tiered_score(markers.quality(each)) for each in partitions]
+    resolution = float(resolutions[scores.index(max(scores[: len(scores) - len(given)])) // len(seeds)])
+    if settings.pool_partitions:
+        return pool(partitions, network.sizes, markers, settings), resolution
+    return partitions[scores.index(max(scores))], resolution
 
 
 def pool(partitions: list[Ints], sizes: Ints, markers: Markers, settings: Settings) -> Ints:
@@ -175,8 +187,8 @@ def _least_size(settings: Settings) -> int:
 
 
 def without_small(partition: Ints, sizes: Ints, settings: Settings) -> Ints:
-    large = np.bincount(partition, sizes) >= _least_size(settings)
-    return np.where(large, np.cumsum(large) - 1, UNBINNED)[partition]
+    large = np.bincount(partition + 1, sizes)[1:] >= _least_size(settings)
+    return np.append(np.where(large, np.cumsum(large) - 1, UNBINNED), UNBINNED)[partition]
 
 
 def _weight_at_home(labels: Ints, network: Network) -> Floats:

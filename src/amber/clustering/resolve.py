@@ -4,8 +4,6 @@ Contigs that every run treats alike are one node, and a node is joined only to t
 its bins, so no bin's pairs are ever built.
 """
 
-from pathlib import Path
-
 import numpy as np
 import polars as pl
 from scipy.sparse import coo_array, csr_array
@@ -16,15 +14,17 @@ from amber.core.arrays import UNBINNED, Floats, Ints, groups, ratio
 from amber.core.files import StrPath, StrPaths, as_paths
 from amber.errors import AmberError
 from amber.formats.bin_tables import read_bins
+from amber.markers.estimates import estimate_bins
 from amber.markers.profiles import MarkerProfiles
 from amber.markers.quality import Markers
-from amber.markers.search import find_markers
+from amber.markers.search import find_markers_on
 from amber.output.bins import reported_bins
 from amber.output.export import Results
 from amber.reads.inputs import analysis
-from amber.report.finish import FINISHED_RUN, finish_run
+from amber.report.finish import FINISHED_RUN, finish_run, title_of
 from amber.sequence.binning import Binning
 from amber.sequence.bins import Bins
+from amber.sequence.contigs import Contigs
 from amber.settings import Settings
 
 HUBS = 32
@@ -76,6 +76,34 @@ def consensus(runs: Ints, lengths: Ints, markers: Markers, settings: Settings) -
     return labels
 
 
+def best_of(agreed: Ints, runs: Ints, contigs: Contigs, markers: Markers, settings: Settings) -> Bins:
+    """The consensus, with each run's bin in the place of those that it overlaps if that gives better tiers.
+
+    Most runs may agree on a mistake, so if one run alone is still better, it is taken whole.
+    """
+
+    def reported(labels: Ints) -> Bins:
+        return reported_bins(
+            contigs, Binning(contigs.digest, labels, np.ones(len(contigs))), markers, settings
+        )
+
+    def merit(members: list[Ints]) -> tuple[int, int]:
+        members = [
+            found for found in members if contigs.lengths[found].sum() >= max(1, settings.min_bin_size)
+        ]
+        found = estimate_bins(Bins(contigs, [""] * len(members), members), markers)["tier"]
+        return int((found == "high").sum()), int((found != "low").sum())
+
+    labels, given = reported(agreed).labels, [reported(run) for run in runs.T]
+    for rival in (found for run in given for found in run.members):
+        touched: list[Ints] = [
+            np.flatnonzero(labels == label) for label in np.unique(labels[rival]) if label != UNBINNED
+        ]
+        if merit([rival, *(np.setdiff1d(found, rival) for found in touched)]) > merit(touched):
+            labels[rival] = labels.max() + 1
+    return max([reported(labels), *given], key=lambda bins: merit(bins.members))
+
+
 def agreement(bins: Bins, runs: Ints) -> tuple[Floats, Floats]:
     """Each bin's mean Jaccard index with its best match in each run, by length, and for each contig the
     share of runs that have it in that match."""
@@ -102,6 +130,7 @@ def resolve_runs(
     settings: Settings | None = None,
     threads: int = 1,
     hmm: StrPath | None = None,
+    name: str | None = None,
 ) -> pl.DataFrame:
     """Find the bins that several runs agree on, as `amber resolve` does.
 
@@ -111,6 +140,7 @@ def resolve_runs(
         output: The folder for the results.
         bams: The libraries, if depth and damage are to be reported.
         hmm: CheckM's profiles, in place of the packaged ones.
+        name: The report's title; the output folder's name unless given.
 
     Returns:
         A row per bin: the columns of bin_stats.tsv and, with `bams`, `damage_class`.
@@ -124,13 +154,11 @@ def resolve_runs(
     ) as job:
         kept, job.record.facts["runs"] = job.contigs, runs
         table = np.column_stack([read_bins(run, kept).labels for run in runs])
-        # Only contigs that some run has binned can matter.
         binned = np.flatnonzero((table != UNBINNED).any(axis=1))
-        found = find_markers(kept.take(binned), settings, threads, profiles)
-        hits = binned[found.hit_contig], found.hit_marker, found.hit_part
-        markers = Markers(kept.digest, len(kept), found.names, found.sets, *hits)
-        labels = consensus(table, kept.lengths, markers, settings)
-        bins = reported_bins(kept, Binning(kept.digest, labels, np.ones(len(kept))), markers, settings)
+        markers = find_markers_on(binned, kept, settings, threads, profiles)
+        bins = best_of(consensus(table, kept.lengths, markers, settings), table, kept, markers, settings)
         stability, support = agreement(bins, table)
-        results = Results(job.assembly, bins, support, job.libraries, markers, None, {"stability": stability})
-        return finish_run(results, job.folder, job.record, Path(contigs).name, threads)
+        results = Results(
+            job.assembly, bins, support, job.libraries, markers, more_statistics={"stability": stability}
+        )
+        return finish_run(results, job.folder, job.record, name or title_of(output), threads)

@@ -15,6 +15,7 @@ from amber.core.progress import log
 from amber.core.record import RunRecord
 from amber.core.storage import Stage
 from amber.errors import AmberError
+from amber.settings import STAGE_GROUPS
 
 Result = TypeVar("Result", bound=Stage)
 # The folder may be a link to one that holds other files too. A killed run leaves partial ones.
@@ -51,7 +52,7 @@ class StageStore:
         """`inputs` are earlier results of this store, and plain values."""
         named = [self.names[each] if isinstance(each, Stage) else each for each in inputs]
         key = hashlib.sha256(
-            json.dumps([_code_digest(), self.record.settings.of_stage(stage), named]).encode()
+            json.dumps([_code_digest(), self.record.settings.of_groups(STAGE_GROUPS[stage]), named]).encode()
         )
         paths = [self.folder / f"{stage}-{key.hexdigest()[:24]}-{number}.npz" for number in range(count)]
         results = None

@@ -10,7 +10,7 @@ import shutil
 import zipfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -74,7 +74,7 @@ class Part:
         Part.kinds[cls.__name__] = cls
 
     def _values(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +82,8 @@ class Stage(Part):
     """The result of a stage. `digest` identifies the contigs that it was made from, if any."""
 
     digest: str
+    # The settings that decided this result and those before it, where stages are run one at a time.
+    made_with: dict[str, Any] = field(default_factory=dict, kw_only=True)
 
     @classmethod
     def check_replaceable(cls, path: Path) -> None:

@@ -18,6 +18,9 @@ LIBRARIES = (
     "faiss-gpu",
     "igraph",
     "leidenalg",
+    "pyskani",
+    "pybarrnap",
+    "pyaragorn",
 )
 
 

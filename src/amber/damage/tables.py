@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from amber.core.arrays import UNBINNED, batches, ratio
+from amber.core.arrays import UNBINNED, batches
 from amber.core.parallel import gather
 from amber.core.tables import write_table
 from amber.damage.contigs import Hypotheses
@@ -14,7 +14,7 @@ from amber.damage.curve import Curve, Substitutions, background, deamination
 from amber.damage.groups import UNDETERMINED, GroupDamage
 from amber.damage.library import UNKNOWN_KIND, LibraryDamage, file_numbers
 from amber.reads import layout
-from amber.reads.evidence import ReadEvidence
+from amber.reads.evidence import ReadEvidence, coverage
 from amber.reads.libraries import Libraries, library_names
 from amber.sequence.bins import UNBINNED_NAME, Bins
 from amber.settings import Settings
@@ -57,9 +57,11 @@ def write_damage(
         }
         per_library.append(pl.DataFrame(about))
         here, keys = groups.in_library(number), pl.DataFrame({"bin": group_names, "library": name})
+        depth, breadth = coverage(here.totals[:, 0], sizes)
         extras = {
-            "depth": ratio(here.totals[:, 0, layout.BASES], sizes),
+            "depth": depth,
             "background": background(here.substitution_counts[:, 0]),
+            "breadth": breadth,
         }
         per_bin_library.append(keys.hstack(pl.DataFrame(_judged(here) | extras)).head(count))
         curves.append(_long(keys, _curves(here)))
@@ -100,7 +102,7 @@ def write_unknown_damage(folder: Path, bins: Bins, libraries: Libraries) -> pl.D
 
     per_bin_library = [
         rows(bin=bins.names, library=[name] * len(bins.names)).with_columns(
-            depth=pl.Series(bins.mean(library.depth), dtype=pl.Float64), background=None
+            depth=pl.Series(bins.mean(library.depth), dtype=pl.Float64), background=None, breadth=None
         )
         for name, library in zip(names, libraries, strict=True)
     ]

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit
 
+from amber import __version__
 from amber.core.arrays import Bools, Bytes, Floats, Ints
 from amber.core.compiled import kernel
 from amber.core.parallel import stream
@@ -73,7 +74,7 @@ def write_by_age(
 
     with ExitStack() as stack:
         files = [stack.enter_context(open(path, "wb")) for path in paths.values()]
-        header = bgzf.compress(alignments.header.as_bam())
+        header = bgzf.compress(alignments.header.with_program("amber", __version__).as_bam())
         for file in files:
             file.write(header)
         for parts in stream(pack, numbered_batches(alignments, first_molecule, threads), threads):

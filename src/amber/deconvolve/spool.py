@@ -49,10 +49,11 @@ class Spool:
             for site in (segments["site"], segments["site"] + segments["length"] - 1)
         )
         for step in range((last - first).max(initial=0) + 1):
-            for region, rows in enumerate(groups(np.where(first + step <= last, first + step, -1))):
-                if len(rows):
-                    with open(self.folder / str(region), "ab") as handle:
-                        handle.write(segments.take(rows).data)
+            reaching = np.flatnonzero(first + step <= last)
+            regions, local = np.unique(first[reaching] + step, return_inverse=True)
+            for region, rows in zip(regions, groups(local), strict=True):
+                with open(self.folder / str(region), "ab") as handle:
+                    handle.write(segments.take(reaching[rows]).data)
 
     def take_segments(self, region: int) -> Numbers:
         """All of a region's, but of a pile of reads only a sample of the molecules."""

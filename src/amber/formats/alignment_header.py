@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -54,6 +54,19 @@ class Header:
     def read_groups(self) -> dict[str, str]:
         """Each one's library. One that names none may be a library of its own."""
         return {group["ID"]: group.get("LB") or group["ID"] for group in self.tags("RG") if "ID" in group}
+
+    def with_program(self, name: str, version: str) -> "Header":
+        """With an @PG line that follows the file's last."""
+        earlier = [program["ID"] for program in self.tags("PG") if "ID" in program]
+        unique = next(
+            each for n in range(len(earlier) + 1) if (each := f"{name}.{n}" if n else name) not in earlier
+        )
+        line = (
+            f"@PG\tID:{unique}\tPN:{name}"
+            + "".join(f"\tPP:{last}" for last in earlier[-1:])
+            + f"\tVN:{version}"
+        )
+        return replace(self, text="".join(f"{each}\n" for each in [*self.text.splitlines(), line] if each))
 
     def as_bam(self) -> bytes:
         """As a BAM file starts."""

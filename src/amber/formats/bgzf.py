@@ -1,7 +1,8 @@
 """BGZF, the block compression of BAM (SAM specification, section 4.1), in both directions."""
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import IO
 
 import deflate
@@ -52,6 +53,11 @@ def compress(data: bytes | memoryview) -> bytes:
             trailer,
         ]
     return b"".join(blocks)
+
+
+def write(path: Path, pieces: Iterable[bytes]) -> None:
+    """A file that gzip reads, and that samtools can index."""
+    path.write_bytes(compress(b"".join(pieces)) + EOF_BLOCK)
 
 
 def inflate(handle: IO[bytes], threads: int, advance: Callable[[float], None]) -> Iterator[bytes]:

@@ -45,6 +45,11 @@ def read_bins(path: Path | None, contigs: Contigs) -> Bins:
     return Bins(contigs, list(found), list(found.values()))
 
 
+def read_labels(path: Path, assembly: Contigs, min_length: int) -> Ints:
+    """The bin of each contig of that length or more."""
+    return read_bins(path, assembly).labels[assembly.lengths >= min_length]
+
+
 def read_bin_members(path: Path, contigs: Contigs) -> dict[str, Ints]:
     """Each bin's contigs."""
     index = {name: number for number, name in enumerate(contigs.names)}

@@ -7,9 +7,20 @@ import polars as pl
 from amber.errors import AmberError
 from amber.formats.spreadsheets import Sheet, heading, read_text
 
-NAMES = "bin", "library", "contig", "sample", "genome", "assembly", "run_bin"
-WORDS = "reason", "kind", "damage_class", "tier", "domain", "end"
-FLAGS = "anomalous", "control"
+NAMES = "bin", "library", "contig", "sample", "genome", "assembly", "run_bin", "species_cluster"
+WORDS = (
+    "reason",
+    "kind",
+    "damage_class",
+    "tier",
+    "domain",
+    "end",
+    "mimag",
+    "quality_source",
+    "taxonomy",
+    "closest_reference",
+)
+FLAGS = "anomalous", "control", "reduced", "representative", "present"
 
 
 def read_table(path: Path) -> pl.DataFrame:

@@ -2,19 +2,26 @@
 
 from collections.abc import Sequence
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from pyhmmer.plan7 import Background
+from scipy.sparse import csr_array
 
 from amber.core.arrays import Bytes, Floats, Ints, offsets_of
 from amber.core.compiled import inlined, kernel
-from amber.markers.profiles import AMINO, Profile
+from amber.core.parallel import gather
+from amber.markers.profiles import AMINO, MarkerProfiles, Profile
+from amber.sequence.codons import ANY_RESIDUE
 
 WORD = 5
 WORDS = 20**WORD
 # Each profile gets its best words, until a protein that only just passes would hold about this many.
 SEEDS_PER_PROTEIN = 3.0
 WORD_SCORES = np.arange(16, 7.9, -0.5)  # bits
+# A seed is extended only if this many residues on one side of it, or on both, score at least this.
+SIDE, LEAST_SIDE, LEAST_SIDES = 12, 5.0, 1.0
+STEPS_PER_BIT = 8  # of the scores that test those sides
 DROP = 9.0  # an extension stops this far below its best
 MIN_SEGMENT = 13.0
 GAP_OPEN, GAP_EXTEND = 7.0, 0.8
@@ -28,7 +35,7 @@ FRAME, PROFILE, FIRST_RESIDUE, LAST_RESIDUE, FIRST_STATE, LAST_STATE = range(6)
 class SeedIndex(NamedTuple):
     scores: Floats  # bits by state and residue: all profiles end to end, with a wall around each
     profile_of_state: Ints
-    occupied: Bytes  # one bit per word, small enough to stay in cache
+    coarse: Ints  # the same in 8 bits and without walls, which fits in cache; SIDE rows pad each end
     first_seed: Ints  # per word
     seed_states: Ints
 
@@ -58,29 +65,84 @@ def _words_above(scores: Floats, background: Floats, threshold: float) -> tuple[
     return table, expected
 
 
-def index_profiles(profiles: Sequence[Profile]) -> SeedIndex:
+_INDICES: WeakKeyDictionary[MarkerProfiles, SeedIndex] = WeakKeyDictionary()
+
+
+def index_of(library: MarkerProfiles, threads: int = 1) -> SeedIndex:
+    """It takes a second to build, so it is kept as long as the profiles are."""
+    if library not in _INDICES:
+        _INDICES[library] = _index_profiles(library.profiles, threads)
+    return _INDICES[library]
+
+
+def _index_profiles(profiles: Sequence[Profile], threads: int) -> SeedIndex:
     background = np.asarray(Background(AMINO).residue_frequencies, np.float64)
-    wall = np.full((1, 32), WALL)
-    blocks, seeds, owners = [wall], [], [0]
-    for number, profile in enumerate(profiles):
-        scores = np.log2(profile.emissions.clip(1e-9) / background)
+    tables = [np.log2(profile.emissions.clip(1e-9) / background) for profile in profiles]
+    first_states = 1 + offsets_of(np.array([len(table) + 1 for table in tables]))
+
+    def seeds_of(number: int) -> Ints:
+        scores = tables[number]
         usual_score = (background * 2**scores * scores).sum()
         for threshold in WORD_SCORES:
             words, expected = _words_above(scores, background, threshold)
-            if expected * min(1, profile.raw_cutoff / usual_score) >= SEEDS_PER_PROTEIN:
+            if expected * min(1, profiles[number].raw_cutoff / usual_score) >= SEEDS_PER_PROTEIN:
                 break
-        seeds.append(words + np.array([0, len(owners)]))
-        blocks += [np.pad(scores, ((0, 0), (0, 12)), constant_values=-1), wall]
-        owners += [number] * (len(scores) + 1)
-    words, states = np.concatenate(seeds).T
-    counts = np.bincount(words, minlength=WORDS)
+        return (words + np.array([0, first_states[number]])).astype(np.int32)
+
+    words, states = np.concatenate(gather(seeds_of, range(len(profiles)), threads)).T
+    by_word = csr_array((np.ones(len(words), bool), (words, states)), shape=(WORDS, first_states[-1]))
+    scores = np.full((first_states[-1], 32), WALL, np.float32)
+    for first, table in zip(first_states, tables, strict=False):
+        scores[first : first + len(table)] = np.pad(table, ((0, 0), (0, 12)), constant_values=-1)
+    coarse = np.pad(np.where(scores == WALL, -1, scores), ((SIDE, SIDE), (0, 0)), constant_values=-1)
     return SeedIndex(
-        np.concatenate(blocks).astype(np.float32),
-        np.array(owners, np.int32),
-        np.packbits(counts > 0, bitorder="little"),
-        offsets_of(counts).astype(np.uint32),
-        states[np.argsort(words, kind="stable")].astype(np.int32),
+        scores,
+        np.r_[0, np.repeat(np.arange(len(tables)), np.diff(first_states))].astype(np.int32),
+        (coarse * STEPS_PER_BIT).round().clip(-127, 127).astype(np.int8),
+        by_word.indptr.astype(np.int32),
+        by_word.indices.astype(np.int32),
     )
+
+
+@kernel
+def _seeds_in(residues: Bytes, start: int, stop: int, index: SeedIndex) -> tuple[Ints, Ints]:
+    """The place and the state of each seed of a frame that has a promising side.
+
+    Each step is a loop of its own, so that the processor can wait for many of its scattered reads at once.
+    """
+    padded = np.full(stop - start + 2 * SIDE, ANY_RESIDUE, np.uint8)
+    padded[SIDE:-SIDE] = residues[start:stop]
+    firsts, counts = np.zeros((2, stop - start), np.int32)
+    word = known = 0
+    for at in range(SIDE, SIDE + stop - start):
+        residue = int(padded[np.uint64(at)])
+        known = known + 1 if residue < 20 else 0
+        word = (word * 20 + residue - WORDS * (known > WORD) * int(padded[np.uint64(at - WORD)])) * (
+            known > 0
+        )
+        if known >= WORD:
+            place, first = at - SIDE - WORD + 1, index.first_seed[np.uint64(word)]
+            firsts[place], counts[place] = first, index.first_seed[np.uint64(word + 1)] - first
+    places, states = np.empty((2, counts.sum()), np.int32)
+    count = 0
+    for place in range(len(firsts)):
+        for seed in range(firsts[place], firsts[place] + counts[place]):
+            places[np.uint64(count)], states[np.uint64(count)] = place, seed
+            count += 1
+    for seed in range(count):
+        states[seed] = index.seed_states[np.uint64(states[seed])]
+    kept = 0
+    for seed in range(count):
+        place, state, before, after = places[seed], states[seed], 0, 0
+        for offset in range(SIDE):
+            beyond = SIDE + WORD + offset
+            before += index.coarse[np.uint64(state + offset), padded[np.uint64(place + offset)]]
+            after += index.coarse[np.uint64(state + beyond), padded[np.uint64(place + beyond)]]
+        places[np.uint64(kept)], states[np.uint64(kept)] = start + place, state
+        kept += (max(before, after) >= LEAST_SIDE * STEPS_PER_BIT) | (
+            before + after >= LEAST_SIDES * STEPS_PER_BIT
+        )
+    return places[:kept], states[:kept]
 
 
 @inlined
@@ -124,44 +186,27 @@ def _chain(segments: Ints, scores: Floats, bests: Floats) -> tuple[Ints, Floats]
 @kernel
 def best_chains(residues: Bytes, offsets: Ints, index: SeedIndex, gates: Floats) -> tuple[Ints, Floats]:
     """For each frame and profile, the best chain of gapless segments, if it reaches the profile's gate."""
-    scores, profile_of_state, occupied, first_seed, seed_states = index
+    scores, profile_of_state = index.scores, index.profile_of_state
     found, found_scores = np.empty((1024, 6), np.int64), np.empty(1024)
     segments, segment_scores = np.empty((MAX_SEGMENTS, 6), np.int64), np.empty(MAX_SEGMENTS)
     bests, covered = np.zeros(len(gates)), np.zeros(1 << 16, np.int64)
     count = 0
     for frame in range(len(offsets) - 1):
         start, stop = offsets[frame], offsets[frame + 1]
-        word = known = held = 0
-        for at in range(start, stop):
-            residue = residues[np.uint64(at)]
-            if residue >= 20:
-                word = known = 0
+        (places, states), held = _seeds_in(residues, start, stop, index), 0
+        for first, state in zip(places, states):  # noqa: B905
+            diagonal = (state - first) & 0xFFFF
+            if covered[diagonal] > first or held == MAX_SEGMENTS:
                 continue
-            known += 1
-            word = word * 20 + residue - (WORDS * residues[np.uint64(at - WORD)] if known > WORD else 0)
-            if known < WORD or not occupied[np.uint64(word >> 3)] >> (word & 7) & 1:
-                continue
-            first = at - WORD + 1
-            for seed in range(first_seed[word], first_seed[word + 1]):
-                state = seed_states[seed]
-                diagonal = (state - first) & 0xFFFF
-                if covered[diagonal] > first or held == MAX_SEGMENTS:
-                    continue
-                right, ahead = _extend(scores, residues, state, first, 1, stop - first)
-                left, behind = _extend(scores, residues, state - 1, first - 1, -1, first - start)
-                if left + right >= MIN_SEGMENT:
-                    covered[diagonal] = first + ahead
-                    segments[held, FRAME], segments[held, PROFILE] = frame, profile_of_state[state]
-                    segments[held, FIRST_RESIDUE], segments[held, LAST_RESIDUE] = (
-                        first - behind,
-                        first + ahead - 1,
-                    )
-                    segments[held, FIRST_STATE], segments[held, LAST_STATE] = (
-                        state - behind,
-                        state + ahead - 1,
-                    )
-                    segment_scores[held] = left + right
-                    held += 1
+            right, ahead = _extend(scores, residues, state, first, 1, stop - first)
+            left, behind = _extend(scores, residues, state - 1, first - 1, -1, first - start)
+            if left + right >= MIN_SEGMENT:
+                covered[diagonal], segment = first + ahead, segments[held]
+                segment[FRAME], segment[PROFILE] = frame, profile_of_state[state]
+                segment[FIRST_RESIDUE], segment[LAST_RESIDUE] = first - behind, first + ahead - 1
+                segment[FIRST_STATE], segment[LAST_STATE] = state - behind, state + ahead - 1
+                segment_scores[held] = left + right
+                held += 1
         if held == 0:
             continue
         chains, totals = _chain(segments[:held], segment_scores[:held], bests)

@@ -8,7 +8,9 @@ import lzma
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +18,7 @@ from pyhmmer.easel import AA, Alphabet, DigitalSequence, DigitalSequenceBlock
 from pyhmmer.plan7 import HMM, Background, HMMFile, OptimizedProfile, Pipeline
 
 from amber.core.arrays import Floats
-from amber.core.files import StrPath, optional_path
+from amber.core.files import StrPath
 from amber.errors import AmberError
 
 AMINO = Alphabet.amino()
@@ -42,10 +44,12 @@ class Profile:
         """The emission score of a hit, before HMMER charges for its entry, exit and place in the protein."""
         return max(self.cutoff, self.domain_cutoff) + 2 * math.log2(self.hmm.M) + 8
 
-    def matches(self, proteins: Sequence[DigitalSequence[AA]]) -> Iterator[tuple[int, int, int]]:
+    def matches(
+        self, proteins: Sequence[DigitalSequence[AA]], **filters: Any
+    ) -> Iterator[tuple[int, int, int]]:
         """Each protein that carries this marker: its name, which must be a number, and by how many residues
         it is too short for the profile's start and for its end."""
-        pipeline = Pipeline(AMINO, T=self.cutoff, domT=self.domain_cutoff)
+        pipeline = Pipeline(AMINO, T=self.cutoff, domT=self.domain_cutoff, **filters)
         # A search changes its profile, and other threads are using this one.
         for hit in pipeline.search_hmm(self.optimised.copy(), DigitalSequenceBlock(AMINO, proteins)).reported:
             alignments = [domain.alignment for domain in hit.domains.reported]
@@ -55,19 +59,23 @@ class Profile:
                 yield int(hit.name), best.hmm_from - best.target_from, after
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class MarkerProfiles:
     profiles: list[Profile]
     sets: dict[str, list[list[int]]]  # per domain, collocated sets of indices into `profiles`
 
     @classmethod
-    def load(cls, path: StrPath | None = None) -> Self:
+    def load(cls, path: StrPath | None = None) -> MarkerProfiles:
         """The packaged profiles, or CheckM's markers out of an HMMER file."""
+        return cls._read(Path(path)) if path else _packaged()
+
+    @classmethod
+    def _read(cls, path: Path | None) -> Self:
         named: dict[str, list[list[str]]] = json.loads((DATA / "sets.json").read_bytes())
         wanted = {marker for groups in named.values() for group in groups for marker in group}
         try:
             with HMMFile(
-                optional_path(path) or io.BytesIO(lzma.decompress((DATA / "profiles.h3m.xz").read_bytes()))
+                path or io.BytesIO(lzma.decompress((DATA / "profiles.h3m.xz").read_bytes()))
             ) as file:
                 found = {name: hmm for hmm in file if (name := _accession(hmm)) in wanted}
         except (OSError, ValueError, EOFError) as error:
@@ -87,6 +95,11 @@ class MarkerProfiles:
             for domain, groups in named.items()
         }
         return cls(profiles, sets)
+
+
+@cache
+def _packaged() -> MarkerProfiles:
+    return MarkerProfiles._read(None)
 
 
 def _accession(hmm: HMM[Any]) -> str:

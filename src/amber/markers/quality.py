@@ -7,13 +7,20 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from amber.core.arrays import Bools, Floats, Ints, groups
+from amber.core.arrays import Bools, Floats, Ints, Numbers, groups
 from amber.core.storage import Stage
 
 # Two parts of one genome share about this much of the markers that two genomes would.
 SAME_GENOME_OVERLAP = 0.05
 WHOLE, LACKS_START, LACKS_END, LACKS_BOTH = range(4)
 PARTS = 4
+HIGH, MEDIUM = (90, 5), (50, 10)  # the least completeness, and the limit of contamination
+
+
+def tiers(completeness: Floats, contamination: Floats) -> Numbers:
+    """The names that bin_stats.tsv gives them."""
+    meets = [(completeness >= least) & (contamination < most) for least, most in (HIGH, MEDIUM)]
+    return np.select(meets, ["high", "medium"], "low")
 
 
 class Quality(NamedTuple):
@@ -29,7 +36,7 @@ class Quality(NamedTuple):
 
     @property
     def high(self) -> Bools:
-        return self.meets(90, 5)
+        return self.meets(*HIGH)
 
     @property
     def nearly_high(self) -> Bools:
@@ -37,7 +44,7 @@ class Quality(NamedTuple):
 
     @property
     def medium(self) -> Bools:
-        return self.meets(50, 10)
+        return self.meets(*MEDIUM)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """The two ways of finding markers in contigs."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -25,6 +26,8 @@ MIN_LACK = 0.2  # of a profile, for a hit to be only a part
 # Shares of the raw score that a hit needs. A chain below the first is dropped, one above the second
 # is a hit, and HMMER decides between them.
 HOPELESS, CERTAIN = 0.42, 1.15
+# HMMER's own filters. Chains were chosen for a good stretch, so nearly all would pass the usual ones.
+FILTERS = {"F1": 1e-3, "F2": 1e-4}
 FLANK = 40  # residues around the profile's expected span that HMMER sees
 
 # The columns of a table of hits.
@@ -52,7 +55,7 @@ def find_markers(
     library = library or MarkerProfiles.load()
     search: Search = partial(_search_genes, library.profiles)
     if settings.marker_search == "fast":
-        search = partial(_search_frames, library.profiles, prefilter.index_profiles(library.profiles))
+        search = partial(_search_frames, library.profiles, prefilter.index_of(library, threads))
 
     chosen = list(batches(contigs.lengths, BATCH_BASES))[chunk]
     with progress("Finding markers", sum(contigs.lengths[batch].sum() for batch in chosen)) as advance:
@@ -72,6 +75,14 @@ def find_markers(
         part = np.full_like(part, WHOLE)
     names = [profile.accession for profile in library.profiles]
     return Markers(contigs.digest, len(contigs), names, library.sets, contig, marker, part)
+
+
+def find_markers_on(
+    some: Ints, contigs: Contigs, settings: Settings, threads: int, library: MarkerProfiles
+) -> Markers:
+    """As `find_markers`, where only some of the contigs can matter."""
+    found = find_markers(contigs.take(some), settings, threads, library)
+    return replace(found, digest=contigs.digest, contigs=len(contigs), hit_contig=some[found.hit_contig])
 
 
 def join_split_genes(hits: Ints) -> Ints:
@@ -141,7 +152,7 @@ def _search_frames(profiles: list[Profile], index: prefilter.SeedIndex, contigs:
             for chain in doubtful
         ]
         if proteins:
-            is_hit[[chain for chain, _, _ in profile.matches(proteins)]] = True
+            is_hit[[chain for chain, _, _ in profile.matches(proteins, **FILTERS)]] = True
 
     contig = frames.contig[frame]
     span = frames.start[frame] + 3 * (np.stack([start, stop]) - frame_start)

@@ -1,5 +1,6 @@
 """Which clusters are reported as bins, and the files that describe them."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -7,12 +8,14 @@ import numpy as np
 import polars as pl
 
 from amber.core.arrays import UNBINNED, Floats, Ints, Numbers, groups
-from amber.core.tables import write_table
+from amber.core.tables import append_table, write_table
 from amber.markers.domains import assign_domains, is_prokaryote, sequence_traits
+from amber.markers.estimates import estimate_bins
 from amber.markers.quality import Markers
 from amber.sequence.binning import Binning, is_fragmentary
 from amber.sequence.bins import Bins
 from amber.sequence.contigs import Contigs, n50
+from amber.sequence.membership import Membership
 from amber.sequence.tokens import tokenise
 from amber.settings import Settings
 
@@ -25,6 +28,7 @@ BIN_FILES = (
     "contig_bins.tsv",
     "bin_stats.tsv",
     "bin_confidence.tsv",
+    "bins.cami",
     "run.abin",
 )
 
@@ -44,26 +48,31 @@ def reported_bins(contigs: Contigs, binning: Binning, markers: Markers, settings
     return Bins(contigs, [f"bin_{number + 1}" for number in range(len(members))], members)
 
 
-def bin_statistics(bins: Bins, markers: Markers, depth: Floats) -> dict[str, Any]:
-    quality, lengths = markers.quality(bins.labels), bins.contigs.lengths
-    bases = np.array([lengths[found].sum() for found in bins.members], np.int64)
-    domains = assign_domains(markers, bins.members, bases, [_traits(bins, found) for found in bins.members])
-    tiers = np.select([quality.high, quality.medium], ["high", "medium"], "low")
+def bin_statistics(
+    bins: Bins, markers: Markers, depth: Floats, membership: Membership | None = None
+) -> dict[str, Any]:
+    """The columns of bin_stats.tsv. `depth` is each contig's."""
+    lengths, raw = bins.contigs.lengths, markers.assess(markers.hits_in(bins.members))
+    domains = assign_domains(
+        markers, bins.members, bins.bases, [_traits(bins, found) for found in bins.members]
+    )
+    estimates = estimate_bins(bins, markers, membership)
 
-    def if_judged(values: Numbers) -> pl.Series:
+    def if_judged(values: Numbers | pl.Series) -> pl.Series:
         return pl.Series(values).scatter(np.flatnonzero(~is_prokaryote(domains)), None)
 
     return {
         "bin": bins.names,
         "contigs": [len(found) for found in bins.members],
-        "total_bp": bases,
+        "total_bp": bins.bases,
         "mean_coverage": bins.mean(depth),
         "mean_gc": bins.mean(bins.contigs.gc),
-        "completeness": if_judged(quality.completeness),
-        "contamination": if_judged(quality.contamination),
-        "tier": if_judged(tiers),
+        **{name: if_judged(estimates[name]) for name in ("completeness", "contamination", "tier")},
         "domain": domains,
         "n50": [n50(lengths[found]) for found in bins.members],
+        **{each.name: if_judged(each) for each in estimates.drop("completeness", "contamination", "tier")},
+        "marker_completeness": if_judged(raw.completeness),
+        "marker_contamination": if_judged(raw.contamination),
     }
 
 
@@ -72,7 +81,7 @@ def _traits(bins: Bins, found: Ints) -> Ints:
     return sequence_traits(sample, tokenise(sample))
 
 
-def write_bins(bins: Bins, folder: Path, assembly: Contigs, confidence: Floats) -> None:
+def write_bins(bins: Bins, folder: Path, assembly: Contigs, confidence: Floats, title: str) -> None:
     """`assembly` has every contig of the input, those too short to bin included."""
     bins.write_each(folder / "bins", bins.contigs)
     labels = bins.labels
@@ -84,4 +93,8 @@ def write_bins(bins: Bins, folder: Path, assembly: Contigs, confidence: Floats) 
     )
     pairs = {"contig": names, "bin": [bins.names[label] for label in labels[binned]]}
     write_table(folder / "contig_bins.tsv", pairs, header=False)
+    # CAMI's evaluation matches a binning to its gold standard by this name.
+    sample = re.sub(r"[^A-Za-z0-9._]", "_", title) or "assembly"
+    (folder / "bins.cami").write_text(f"@Version:0.9.1\n@SampleID:{sample}\n\n@@SEQUENCEID\tBINID\n")
+    append_table(folder / "bins.cami", pairs, header=False)
     write_table(folder / "bin_confidence.tsv", pairs | {"confidence": confidence[binned]})

@@ -22,6 +22,7 @@ from amber.reads.libraries import Libraries, aligned
 from amber.sequence.binning import Binning
 from amber.sequence.bins import Bins
 from amber.sequence.contigs import Contigs
+from amber.sequence.membership import Membership
 from amber.settings import Settings
 
 RUN_FILES = (*BIN_FILES, *DAMAGE_FILES, "depth.tsv", "features.tsv", "contig_map.tsv")
@@ -34,6 +35,7 @@ class Results:
     confidence: Floats  # of each of those
     libraries: Libraries
     markers: Markers
+    membership: Membership | None = None
     embedded: tuple[Features, Embedding] | None = None
     more_statistics: dict[str, Floats] = field(default_factory=dict)  # further columns of bin_stats.tsv
 
@@ -51,23 +53,36 @@ class Results:
         bins = reported_bins(assembly.at_least(settings.min_length), binning, markers, settings)
         if not bins.names:
             log.warning("No bin: %s", _why_no_bin(features, settings))
-        return cls(assembly, bins, binning.confidence, libraries, markers, (features, embedding))
+        return cls(
+            assembly,
+            bins,
+            binning.confidence,
+            libraries,
+            markers,
+            Membership.of(bins, binning),
+            (features, embedding),
+        )
 
 
-def export(results: Results, folder: Path, settings: Settings, threads: int = 1) -> pl.DataFrame:
+def export(
+    results: Results, folder: Path, settings: Settings, threads: int = 1, title: str = ""
+) -> pl.DataFrame:
     """Write the bins and their tables.
 
     Args:
         results: What the earlier stages found.
         folder: An empty folder.
+        title: The assembly's name.
 
     Returns:
         The rows of bin_stats.tsv, each with its `damage_class` if there are libraries.
     """
     bins, contigs = results.bins, results.bins.contigs
-    write_bins(bins, folder, results.assembly, results.confidence)
+    write_bins(bins, folder, results.assembly, results.confidence, title)
     depth, verdicts = _write_reads_tables(folder, bins, results.libraries, settings, threads)
-    statistics = pl.DataFrame(bin_statistics(bins, results.markers, depth) | results.more_statistics)
+    statistics = pl.DataFrame(
+        bin_statistics(bins, results.markers, depth, results.membership) | results.more_statistics
+    )
     write_table(folder / "bin_stats.tsv", statistics)
     vectors = values = None
     if results.embedded:

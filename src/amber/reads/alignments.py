@@ -14,8 +14,9 @@ from typing import IO, Self
 
 import numpy as np
 
-from amber.core.arrays import Bytes, Ints
+from amber.core.arrays import Bools, Bytes, Ints
 from amber.core.files import check_distinct, repeated
+from amber.core.names import tidy
 from amber.core.progress import log, progress
 from amber.errors import AmberError
 from amber.formats import bgzf
@@ -42,6 +43,7 @@ class Alignments:
     header: Header
     contig_of_reference: Ints
     library: str | None = None  # the only one that is read, if the file has several
+    label: str | None = None  # the name that the user gave the file
 
     @classmethod
     def open(cls, path: Path, contigs: Contigs | None) -> Self:
@@ -60,11 +62,17 @@ class Alignments:
 
     @property
     def name(self) -> str:
-        return self.path.name if self.library is None else f"{self.path.name}:{self.library}"
+        own = self.label or self.path.name
+        return own if self.library is None else f"{own}:{self.library}"
 
     @property
     def number_in_file(self) -> int:
         return 0 if self.library is None else self.libraries.index(self.library)
+
+    def only_on(self, wanted: Bools) -> "Alignments":
+        """As if the other contigs were not in the FASTA."""
+        kept = np.append(wanted, False)[self.contig_of_reference]
+        return replace(self, contig_of_reference=np.where(kept, self.contig_of_reference, ABSENT))
 
     def by_library(self) -> list["Alignments"]:
         return [replace(self, library=name) for name in self.libraries] if len(self.libraries) > 1 else [self]
@@ -111,9 +119,7 @@ class Alignments:
             return
         with tempfile.TemporaryDirectory(prefix="amber-") as folder:
             options = (
-                self._cram_options(Path(folder))
-                if self.header.format == "CRAM" and (self.contig_of_reference != ABSENT).any()
-                else []
+                self._cram_options(Path(folder)) if self.header.format == "CRAM" and len(self.contigs) else []
             )
             command = [sys.executable, "-P", "-c", CONVERT, *options, str(self.path.absolute())]
             # Without REF_PATH, htslib may look for a missing reference on the network.
@@ -142,11 +148,23 @@ class Alignments:
         return ["-T", fasta.name, "--input-fmt-option", "ignore_md5=1", "--input-fmt-option", "decode_md=0"]
 
 
-def open_libraries(paths: Sequence[Path], contigs: Contigs) -> list[Alignments]:
-    if not 1 <= len(paths) <= MAX_LIBRARIES:
-        raise AmberError(f"{len(paths)} alignment files were given; there must be from 1 to {MAX_LIBRARIES}")
-    check_distinct(paths)
-    return [library for path in paths for library in Alignments.open(path, contigs).by_library()]
+def labelled(given: Path) -> tuple[str | None, Path]:
+    """A file may be given as NAME=PATH. One whose own path has an = is still found."""
+    name, mark, rest = str(given).partition("=")
+    is_named = mark and tidy(name) and "/" not in name and not given.exists()
+    return (tidy(name), Path(rest)) if is_named else (None, given)
+
+
+def alignment_paths(given: Sequence[Path]) -> list[Path]:
+    return [labelled(each)[1] for each in given]
+
+
+def open_libraries(given: Sequence[Path], contigs: Contigs) -> list[Alignments]:
+    if not 1 <= len(given) <= MAX_LIBRARIES:
+        raise AmberError(f"{len(given)} alignment files were given; there must be from 1 to {MAX_LIBRARIES}")
+    check_distinct(alignment_paths(given))
+    files = (replace(Alignments.open(path, contigs), label=label) for label, path in map(labelled, given))
+    return [library for file in files for library in file.by_library()]
 
 
 def _match_references(path: Path, header: Header, contigs: Contigs) -> Ints:

@@ -64,8 +64,12 @@ class ReadEvidence(Stage):
             counts, *_ = _count(alignments, cycles, settings.min_mapq, threads)
         contigs = alignments.contigs
         counts.totals[:, layout.DISTINCT] = _distinct_reads(counts.places, contigs.lengths)
+        covered = np.bitwise_count(counts.covered.view(np.uint64))
+        counts.totals[:, layout.COVERED] = np.add.reduceat(
+            covered, first_cells(contigs.lengths, 64)[:-1], dtype=int
+        )
         tables = counts._asdict()
-        del tables["places"]
+        del tables["places"], tables["covered"]
         narrowed = {
             name: table.astype(np.min_scalar_type(table.max(initial=0))) for name, table in tables.items()
         }
@@ -101,6 +105,12 @@ class ReadEvidence(Stage):
     @cached_property
     def molecules(self) -> Floats:
         return self.classes[:, :, layout.HALF_FRAGMENTS].sum(axis=1) / 2
+
+
+def coverage(totals: Numbers, lengths: Numbers) -> tuple[Floats, Floats]:
+    """Depth and breadth in each row. Stage files of format 1 do not know the breadth."""
+    bases, covered = totals[..., layout.BASES], totals[..., layout.COVERED]
+    return ratio(bases, lengths), np.where((bases > 0) & (covered == 0), np.nan, ratio(covered, lengths))
 
 
 def fragment_lengths(classes: Numbers, totals: Numbers) -> tuple[Floats, Floats]:
@@ -144,17 +154,9 @@ def _count(
     Unless they are given, the first batch stands for the file.
     """
     contigs = alignments.contigs
-    first_window, first_probe = (
-        first_cells(contigs.lengths, width) for width in (layout.WINDOW, layout.PROBE)
-    )
-    reference = ContigTables(
-        contigs.text,
-        contigs.starts,
-        contigs.lengths,
-        alignments.contig_of_reference,
-        first_window,
-        first_probe,
-    )
+    first_cell = [first_cells(contigs.lengths, width) for width in (layout.WINDOW, layout.PROBE, 64)]
+    where = contigs.text, contigs.starts, contigs.lengths, alignments.contig_of_reference
+    reference, (first_window, first_probe, first_word) = ContigTables(*where, *first_cell), first_cell
     counts = Counts(
         np.zeros((len(contigs), 2, layout.POSITIONS, layout.SUBSTITUTION_COLUMNS), np.uint32),
         np.zeros((len(contigs), layout.UNSIZED + 1, layout.CLASS_COUNTS), np.uint32),
@@ -162,6 +164,7 @@ def _count(
         np.zeros((first_window[-1], 4), np.uint32),
         np.zeros(first_probe[-1], np.uint32),
         np.zeros((first_window[-1], layout.WINDOW_BITS // 8), np.uint8),
+        np.zeros(first_word[-1], np.int64),
     )
     histogram = np.zeros(layout.LONGEST_FRAGMENT + 1, np.int64)
     mates: list[Ints] = [np.empty((0, 3), np.int64)]

@@ -35,7 +35,8 @@ RECORDS, DISTINCT, FAINT_DAMAGED_ENDS = range(3, 6)
 # Sure bases near an end but beyond the hits, and their transversions, which no damage in a read or a contig
 # gives; then both again, for reads that have a hit.
 INNER_SITES, DIFFERENCES, MARKED_SITES, MARKED_DIFFERENCES = range(6, 10)
-LINKAGE, TOTALS = slice(INNER_SITES, MARKED_DIFFERENCES + 1), 10
+LINKAGE = slice(INNER_SITES, MARKED_DIFFERENCES + 1)
+COVERED, TOTALS = 10, 11  # bases that have any read
 SURE_QUALITY = 20
 
 # Per window. Logarithms are in fixed point, since integer sums do not depend on their order.

@@ -20,6 +20,7 @@ class ContigTables(NamedTuple):
     contig_of_reference: Ints
     first_window: Ints
     first_probe: Ints
+    first_word: Ints
 
 
 class Counts(NamedTuple):
@@ -29,6 +30,7 @@ class Counts(NamedTuple):
     windows: Ints
     probes: Ints
     places: Bytes  # window, WINDOW_BITS / 8
+    covered: Ints  # a bit per base, in words of 64
 
 
 @kernel
@@ -43,8 +45,8 @@ def tally(
     stripes: int,
 ) -> None:
     """Count the records of every `stripes`-th contig, so that threads never share a counter."""
-    text, starts, lengths, contig_of_reference, first_window, first_probe = reference
-    substitution_counts, classes, totals, windows, probes, places = counts
+    text, starts, lengths, contig_of_reference, first_window, first_probe, first_word = reference
+    substitution_counts, classes, totals, windows, probes, places, covered = counts
     last_number = contig = -1
     for record in records:
         number = int32(data, record + bam.REFERENCE)
@@ -66,6 +68,9 @@ def tally(
             if bam.ALIGNED >> kind & 1 and site < limit:
                 stop = min(site + size, limit)
                 totals[contig, layout.BASES] += stop - site
+                for word in range(site >> 6, stop + 63 >> 6):
+                    low, high = max(site - 64 * word, 0), min(stop - 64 * word, 64)
+                    covered[first_word[contig] + word] |= -1 << low & ~(-2 << high - 1)
                 for probe in range(
                     (site + layout.PROBE - 1) // layout.PROBE, (stop + layout.PROBE - 1) // layout.PROBE
                 ):

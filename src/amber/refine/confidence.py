@@ -8,9 +8,10 @@ is outlying.
 import numpy as np
 from scipy.special import expit
 
-from amber.core.arrays import Floats
+from amber.core.arrays import Floats, Ints
 from amber.refine.mixture import Mixture, Placement
 from amber.refine.reads import ReadParameters
+from amber.refine.terms import log_sum_exp
 
 # Log odds count in full up to this spread of log depth, and by a power of it beyond.
 TIGHT_SPREAD, SPREAD_POWER = 0.06, -0.75
@@ -24,3 +25,14 @@ def calibrated(mixture: Mixture, placement: Placement) -> Floats:
     trust = (reads.depth_spread / TIGHT_SPREAD).clip(1) ** SPREAD_POWER
     log_odds = np.minimum(placement.margin, trust[best] * placement.margin.clip(max=MAX_MARGIN))
     return expit(log_odds - OUTLYING_COST * reads.outlying(contigs, best) ** 2).astype(np.float32)
+
+
+def two_likeliest(placement: Placement, confidence: Floats) -> tuple[Ints, Floats]:
+    """Each contig's, and their probabilities. The second shares the doubt with the others and with no bin."""
+    order = np.argsort(-placement.log_odds, axis=1, kind="stable")
+    ranked = np.take_along_axis(placement.log_odds, order, 1)
+    candidates = np.take_along_axis(placement.candidates, order, 1)
+    if ranked.shape[1] == 1:
+        return np.repeat(candidates, 2, axis=1), np.column_stack([confidence, 0 * confidence])
+    second = np.exp(ranked[:, 1] - np.logaddexp(0, log_sum_exp(ranked[:, 1:])[:, 0]))
+    return candidates[:, :2], np.column_stack([confidence, (1 - confidence) * second])

@@ -9,7 +9,7 @@ from amber.core.progress import log, progress
 from amber.markers.quality import Markers
 from amber.reads.libraries import Libraries
 from amber.refine.background import with_background
-from amber.refine.confidence import calibrated
+from amber.refine.confidence import calibrated, two_likeliest
 from amber.refine.inputs import mixture_inputs, with_learned_terms
 from amber.refine.merge import is_shared_dna, merge_components
 from amber.refine.mixture import Mixture, MixtureInputs, Placement
@@ -77,7 +77,11 @@ def refine(
     is_short = contigs.lengths < settings.anchor_length
     binned = confidence >= np.where(is_short, settings.min_short_confidence, settings.min_confidence)
     binned &= ~is_shared_dna(mixture, placement, markers)[placement.labels]
-    return Binning(contigs.digest, np.where(binned, placement.labels, UNBINNED), confidence)
+    labels, (likeliest, chances) = (
+        np.where(binned, placement.labels, UNBINNED),
+        two_likeliest(placement, confidence),
+    )
+    return Binning(contigs.digest, labels, confidence, likeliest=likeliest, chances=chances)
 
 
 class Refinement:

@@ -4,11 +4,12 @@ from typing import Any
 
 import polars as pl
 
-from amber.report.study import Run, Study
+from amber.report.study import Catalogue, Run, Study
 
 MOST_POINTS = 48_000
 MOST_CURVES = 10_000
 FEWEST_FRAGMENTS = 20
+SPECIES_COLUMNS = "species_cluster", "genome", "taxonomy", "closest_reference", "mimag", "genomes"
 KEY = "bin", "library"
 
 
@@ -16,6 +17,8 @@ def page_data(study: Study) -> dict[str, Any]:
     points = MOST_POINTS // len(study.runs)
     curves = max(1, MOST_CURVES // max(1, len(study.bins)))
     return {
+        "title": study.title,
+        "species": study.catalogue and _species_data(study.catalogue),
         "bins": _rounded(study.bins, 4).to_dicts(),
         "runs": {run.name: _run_data(run, points, curves) for run in study.runs},
         "anomalies": None if study.anomalies is None else _rounded(study.anomalies, 4).to_dicts(),
@@ -24,6 +27,25 @@ def page_data(study: Study) -> dict[str, Any]:
 
 def _rounded(table: pl.DataFrame, decimals: int) -> pl.DataFrame:
     return table.with_columns(pl.selectors.float().round(decimals).fill_nan(None))
+
+
+def _species_data(catalogue: Catalogue) -> dict[str, Any] | None:
+    """Each species' row has a share and a verdict for each sample."""
+    abundance = catalogue.abundance
+    if abundance.is_empty():
+        return None
+    samples = abundance.select("sample", "control").unique(maintain_order=True)
+    cells = abundance.group_by("species_cluster").agg(shares="relative_abundance", verdicts="damage_class")
+    about = pl.selectors.by_name(*SPECIES_COLUMNS, require_all=False)
+    return {
+        "samples": [
+            name + " (blank)" * (is_control and "blank" not in name.lower())
+            for name, is_control in samples.rows()
+        ],
+        "rows": catalogue.species.select(about)
+        .join(cells, "species_cluster", maintain_order="left")
+        .to_dicts(),
+    }
 
 
 def _run_data(run: Run, points: int, libraries_per_bin: int) -> dict[str, Any]:
@@ -49,7 +71,16 @@ def _run_data(run: Run, points: int, libraries_per_bin: int) -> dict[str, Any]:
     counts = lengths.group_by(KEY).agg(
         pl.col("ancient").round().cast(pl.Int64), all=pl.col("fragments").round().cast(pl.Int64)
     )
-    shown = "damage_class", "reason", "amplitude_5p", "lambda5", "amplitude_3p", "lambda3", "background"
+    shown = (
+        "damage_class",
+        "reason",
+        "fragments",
+        "amplitude_5p",
+        "lambda5",
+        "amplitude_3p",
+        "lambda3",
+        "background",
+    )
     table = (
         fits.select(*KEY, *shown)
         .join(rates, KEY, maintain_order="left")

@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from amber.report.data import page_data
-from amber.report.study import Study
+from amber.report.study import Run, Study
 from amber.settings import PER_LIBRARY
 
 
@@ -18,16 +18,24 @@ def write_page(path: Path, study: Study) -> None:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     good = study.bins.filter(study.bins["tier"] != "low")
     screened = set() if study.anomalies is None else set(study.anomalies["sample"])
-    methods: dict[str, tuple[dict[str, Any], list[str]]] = {}
+    methods: dict[str, tuple[dict[str, Any], list[Run]]] = {}
     for run in study.runs:
-        how = [run.record.get(key) for key in ("command", "versions")] + [run.has_damage]
+        facts = {
+            "has_damage": run.has_damage,
+            "has_intervals": "contig_count" in run.record,
+            # In format 1, `amber export` recorded its own settings, whatever those of the stages were.
+            "has_settings": run.record.get("has_settings", "contigs" in run.record),
+        }
+        how = [run.record.get(key) for key in ("command", "versions", "has_membership")]
+        how += [facts, bool(run.record.get("start_from")), len(run.record.get("runs", ()))]
         how += [value for name, value in run.record["settings"].items() if name not in PER_LIBRARY]
-        methods.setdefault(repr(how), (run.record | {"has_damage": run.has_damage}, []))[1].append(run.name)
+        methods.setdefault(repr(how), (run.record | facts, []))[1].append(run)
     page = environment.get_template("report.html").render(
-        title=study.runs[0].name if len(study.runs) == 1 else f"{len(study.runs)} assemblies",
+        title=study.title,
+        catalogue=study.catalogue and study.catalogue.record,
         bins=len(study.bins),
         tiers=dict(good["tier"].value_counts().rows()),
-        ages=dict(good["damage_class"].fill_null("undetermined").value_counts().rows()),
+        ages=dict(study.bins["damage_class"].fill_null("undetermined").value_counts().rows()),
         flagged=None if study.anomalies is None else study.anomalies["anomalous"].sum(),
         judged=0 if study.anomalies is None else study.anomalies["threshold"].count(),
         empty=[run.name for run in study.runs if run.name not in study.bins["assembly"]],

@@ -27,7 +27,14 @@ SAMPLE_HEADERS: dict[str, dict[str, Any]] = {
 
 
 def write_multiqc(folder: Path, study: Study) -> None:
-    _write(folder, "amber_bins", "AMBER bins", study.bins, "bin", BIN_HEADERS)
+    _write(
+        folder,
+        "amber_bins",
+        "AMBER bins",
+        study.bins.with_columns(bin=pl.format("{} of {}", "run_bin", "assembly")),
+        "bin",
+        BIN_HEADERS,
+    )
     if study.anomalies is not None:
         # Words, since MultiQC would colour true green and false red.
         worded = study.anomalies.with_columns(anomalous="status")
@@ -41,7 +48,8 @@ def _write(
         return
     # MultiQC puts text into its page as it is.
     rows = {
-        escape(row[key]): {
+        # It also cuts a name at anything like a file's ending, which would make one row of several.
+        escape(row[key].replace(".", "\N{ONE DOT LEADER}")): {
             column: escape(value) if isinstance(value, str) else value
             for column in headers
             if (value := row[column]) is not None

@@ -5,18 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 
 from amber.core.files import repeated
-from amber.core.names import encoded, tidy
+from amber.core.names import encoded, file_stem, tidy
 from amber.core.publishing import RECORD, finish_publishing
 from amber.core.record import RECORD_FORMAT
 from amber.errors import AmberError
 from amber.formats.own_tables import read_table
 from amber.formats.spreadsheets import read_records
 
+MOST_IN_TITLE = 3
 DAMAGE_COLUMNS = "damage_class", "p_ancient", "amplitude_5p", "amplitude_3p", "fragment_mean"
 
 
@@ -33,13 +34,11 @@ class Run:
 
     @cached_property
     def record(self) -> dict[str, Any]:
-        finish_publishing(self.folder)
-        if not all((self.folder / name).is_file() for name in (RECORD, "bin_stats.tsv")):
-            raise AmberError(f"{self.folder}: not a finished run of amber bin or amber resolve")
-        record = json.loads((self.folder / RECORD).read_bytes())
-        if record["format"] > RECORD_FORMAT:
-            raise AmberError(f"{self.folder}: written by a newer AMBER (format {record['format']}); upgrade")
-        return record
+        return _finished_record(self.folder, "bin_stats.tsv", "amber bin, assess or resolve")
+
+    @property
+    def binned_contigs(self) -> int:
+        return int(read_table(self.folder / "bin_stats.tsv")["contigs"].sum())
 
     def table(self, name: str) -> pl.DataFrame | None:
         return read_table(self.folder / name) if (self.folder / name).is_file() else None
@@ -51,14 +50,14 @@ class Run:
         rows = [] if table is None else table.to_dicts()
         # Samples are listed by file, and a file may hold several libraries.
         files = [int(row.get("file") or number) for number, row in enumerate(rows, 1)]
-        if self.samples and len(self.samples) != (count := max(files, default=0)):
+        # A table of depths has as many samples as columns, and names them itself.
+        samples = self.samples if self.has_damage or len(self.samples) == len(rows) else []
+        if samples and len(samples) != (count := max(files, default=0)):
             raise AmberError(f"{self.folder}: it has {count} libraries, but {len(self.samples)} are listed")
-        names = (
-            [self.samples[file - 1] for file in files] if self.samples else [row["library"] for row in rows]
-        )
+        names = [samples[file - 1] for file in files] if samples else [row["library"] for row in rows]
         return {
-            row["library"]: {"sample": name, "kind": row["kind"]}
-            for row, name in zip(rows, names, strict=True)
+            row["library"]: {"sample": name, "kind": row["kind"], "file": file}
+            for row, name, file in zip(rows, names, files, strict=True)
         }
 
     @cached_property
@@ -74,7 +73,10 @@ class Run:
         return [name for name in dict.fromkeys(names) if name in samples]
 
     def unique_name(self, bin_name: str) -> str:
-        return f"{encoded(self.name)}_{bin_name}"
+        return f"{encoded(self.name)}_{file_stem(bin_name)}"
+
+    def fasta(self, bin_name: str) -> Path:
+        return self.folder / "bins" / f"{file_stem(bin_name)}.fa"
 
     def bins(self, flagged: set[str]) -> pl.DataFrame:
         """Its rows of bins.tsv."""
@@ -98,6 +100,7 @@ class Run:
 
     @cached_property
     def control_depths(self) -> pl.DataFrame:
+        """The blanks' rows of damage_per_bin_library.tsv, each with its blank's name in `control`."""
         tables = [pl.DataFrame(schema={"bin": pl.String, "control": pl.String, "depth": pl.Float64})]
         for sample, folder in self.controls:
             table = read_table(folder / "damage_per_bin_library.tsv")
@@ -109,14 +112,41 @@ class Run:
                 raise AmberError(
                     f"{folder}: made for other bins than those of {self.folder}; run amber damage again"
                 )
-            tables.append(table.select("bin", control=pl.repeat(sample, pl.len()), depth="depth"))
-        return pl.concat(tables)
+            tables.append(table.with_columns(control=pl.lit(sample)))
+        return pl.concat(tables, how="diagonal")
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    record: dict[str, Any]
+    genomes: pl.DataFrame
+    species: pl.DataFrame
+    abundance: pl.DataFrame  # by species and sample
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        record = _finished_record(folder, "species.tsv", "amber catalogue")
+        return cls(
+            record,
+            *(read_table(folder / f"{name}.tsv") for name in ("genomes", "species", "species_abundance")),
+        )
+
+
+def _finished_record(folder: Path, table: str, commands: str) -> dict[str, Any]:
+    finish_publishing(folder)
+    if not all((folder / name).is_file() for name in (RECORD, table)):
+        raise AmberError(f"{folder}: not a finished run of {commands}")
+    record = json.loads((folder / RECORD).read_bytes())
+    if record["format"] > RECORD_FORMAT:
+        raise AmberError(f"{folder}: written by a newer AMBER (format {record['format']}); upgrade")
+    return record
 
 
 @dataclass(frozen=True)
 class Study:
     runs: list[Run]
     anomalies: pl.DataFrame | None = None
+    catalogue: Catalogue | None = None
 
     def __post_init__(self) -> None:
         if twice := repeated(run.name.casefold() for run in self.runs):
@@ -125,10 +155,28 @@ class Study:
         for run in self.runs:
             _ = run.record
 
+    @property
+    def title(self) -> str:
+        names = [run.name for run in self.runs]
+        return (
+            ", ".join(names)
+            if len(names) <= MOST_IN_TITLE
+            else f"{names[0]} and {len(names) - 1} more assemblies"
+        )
+
     @cached_property
     def bins(self) -> pl.DataFrame:
         flagged = set() if self.anomalies is None else set(self.anomalies.filter("anomalous")["sample"])
-        return pl.concat(run.bins(flagged) for run in self.runs)
+        bins = pl.concat((run.bins(flagged) for run in self.runs), how="diagonal_relaxed")
+        if self.catalogue is None:
+            return bins
+        theirs = self.catalogue.genomes.select(
+            "species_cluster", "mimag", bin="genome", total_bp=pl.col("total_bp").cast(pl.Int64)
+        )
+        bins = bins.join(theirs, ["bin", "total_bp"], "left", maintain_order="left")
+        if bins["species_cluster"].has_nulls():
+            raise AmberError("--catalogue: it was made from other runs, or under other names")
+        return bins
 
 
 def read_runs(folders: Sequence[Path], libraries: Path | None) -> list[Run]:

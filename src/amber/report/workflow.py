@@ -12,7 +12,7 @@ from amber.core.record import RunRecord
 from amber.core.tables import append_table, write_table
 from amber.report.html import write_page
 from amber.report.multiqc import write_multiqc
-from amber.report.study import Run, Study, read_anomalies, read_runs
+from amber.report.study import Catalogue, Run, Study, read_anomalies, read_runs
 from amber.settings import Settings
 
 REPORT_FILES = "report.html", "amber_*_mqc.json"
@@ -23,7 +23,11 @@ def report_run(folder: Path, name: str) -> None:
 
 
 def report_study(
-    output: StrPath, runs: StrPaths = (), libraries: StrPath | None = None, anomalies: StrPath | None = None
+    output: StrPath,
+    runs: StrPaths = (),
+    libraries: StrPath | None = None,
+    anomalies: StrPath | None = None,
+    catalogue: StrPath | None = None,
 ) -> pl.DataFrame:
     """Gather several runs into one report, table and folder of bins, as `amber report` does.
 
@@ -32,23 +36,30 @@ def report_study(
         runs: The folders of finished runs, one per assembly.
         libraries: In place of `runs`, a sheet of assembly, run, sample and control.
         anomalies: The anomalies.tsv of `amber qc`.
+        catalogue: The folder of `amber catalogue`, for a table of species by sample.
 
     Returns:
         A row per bin, as in bins.tsv.
     """
     output, runs = Path(output), as_paths(runs)
     libraries, anomalies = optional_path(libraries), optional_path(anomalies)
-    study = Study(read_runs(runs, libraries), read_anomalies(anomalies) if anomalies else None)
+    study = Study(
+        read_runs(runs, libraries),
+        read_anomalies(anomalies) if anomalies else None,
+        Catalogue.read(Path(catalogue)) if catalogue else None,
+    )
     folder = OutputFolder(output, "report", (*REPORT_FILES, "bins.tsv", "control_depths.tsv", "bins/*"))
     folder.check(run.folder for run in study.runs)
     with folder.claimed() as staging:
         (staging / "bins").mkdir()
         for run in study.runs:
             for unique, own in study.bins.filter(assembly=run.name).select("bin", "run_bin").rows():
-                shutil.copyfile(run.folder / "bins" / f"{own}.fa", staging / "bins" / f"{unique}.fa")
+                shutil.copyfile(run.fasta(own), staging / "bins" / f"{unique}.fa")
             if run.controls:
                 names = pl.Series("bin", map(run.unique_name, run.control_depths["bin"]), pl.String)
-                append_table(staging / "control_depths.tsv", run.control_depths.with_columns(names))
+                append_table(
+                    staging / "control_depths.tsv", run.control_depths.select(names, "control", "depth")
+                )
         write_table(staging / "bins.tsv", study.bins)
         _write_report(staging, study)
         facts = {"command": "report", "runs": {run.name: run.folder for run in study.runs}}

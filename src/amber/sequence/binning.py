@@ -18,6 +18,9 @@ class Binning(Stage):
     # From clustering: the pairs of contigs that lie close in the embedding, and their edges' weights.
     neighbours: Ints = field(default_factory=lambda: np.empty((0, 2), np.int32))
     closeness: Floats = field(default_factory=lambda: np.empty(0, np.float32))
+    # From refinement: each contig's two likeliest components, and the probability of each.
+    likeliest: Ints = field(default_factory=lambda: np.empty((0, 2), np.int32))
+    chances: Floats = field(default_factory=lambda: np.empty((0, 2), np.float32))
 
 
 def is_fragmentary(lengths: Numbers, least_n50: int = FRAGMENTARY_N50) -> bool:

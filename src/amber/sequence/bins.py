@@ -24,6 +24,10 @@ class Bins:
     def labels(self) -> Ints:
         return labels_of(self.members, len(self.contigs))
 
+    @property
+    def bases(self) -> Ints:
+        return np.array([self.contigs.lengths[found].sum() for found in self.members], np.int64)
+
     def write_each(self, folder: Path, sequences: Contigs) -> None:
         """One FASTA file per bin, of these contigs or of another version of them."""
         folder.mkdir()

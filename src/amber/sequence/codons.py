@@ -3,7 +3,7 @@
 import numpy as np
 
 from amber.core.arrays import Bytes, Floats, Ints
-from amber.core.compiled import inlined, kernel
+from amber.core.compiled import kernel
 from amber.sequence.contigs import BASE_CODE, UNKNOWN
 
 AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"  # HMMER's order
@@ -63,11 +63,3 @@ def codons_at(sequence: Bytes) -> Bytes:
         if position >= 2:
             codons[position - 2] = word if known >= 3 else NO_CODON
     return codons
-
-
-@inlined
-def codon_on(codons: Bytes, reverse: int, position: int) -> int:
-    """The codon at a position counted from the start of either strand."""
-    if reverse:
-        return REVERSE_CODON[codons[np.uint64(len(codons) - 1 - position)]]
-    return codons[np.uint64(position)]

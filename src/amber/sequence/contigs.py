@@ -18,6 +18,7 @@ from amber.errors import AmberError
 
 A, C, G, T, UNKNOWN = range(5)
 LETTERS = np.frombuffer(b"ACGT", np.uint8)
+TEXT = np.frombuffer(b"ACGTN", np.uint8)  # by base code
 BASE_CODE = np.full(256, UNKNOWN, np.uint8)
 BASE_CODE[LETTERS] = BASE_CODE[LETTERS | 32] = range(4)
 MAX_CONTIGS = 20_000_000
@@ -104,10 +105,17 @@ class Contigs:
 
     def write_fasta(self, path: Path) -> None:
         with open(path, "wb") as handle:
-            for index, header in enumerate(self.headers):
-                sequence = self.sequence(index)
-                lines = [sequence[at : at + LINE_WIDTH] for at in range(0, len(sequence), LINE_WIDTH)]
-                handle.write(b"\n".join([b">" + header.encode(), *lines, b""]))
+            handle.writelines(self.fasta_records())
+
+    def fasta_records(self) -> Iterator[bytes]:
+        for index, header in enumerate(self.headers):
+            sequence = self.sequence(index)
+            lines = [sequence[at : at + LINE_WIDTH] for at in range(0, len(sequence), LINE_WIDTH)]
+            yield b"\n".join([b">" + header.encode(), *lines, b""])
+
+
+def reverse_complement(codes: Bytes) -> Bytes:
+    return np.where(codes < 4, 3 - codes, codes)[::-1]
 
 
 def n50(lengths: Numbers) -> int:

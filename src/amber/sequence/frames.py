@@ -6,7 +6,7 @@ import numpy as np
 
 from amber.core.arrays import Bytes, Floats, Ints
 from amber.core.compiled import kernel
-from amber.sequence.codons import CODING_SCORES, RESIDUE, STOP, codon_on, codons_at, gc_levels
+from amber.sequence.codons import CODING_SCORES, RESIDUE, REVERSE_CODON, STOP, codons_at, gc_levels
 from amber.sequence.contigs import Contigs
 
 MIN_RESIDUES = 20
@@ -31,23 +31,30 @@ def _translate(text: Bytes, starts: Ints, lengths: Ints, levels: Ints, scores: F
         codons = codons_at(text[starts[contig] : starts[contig] + lengths[contig]])
         score = scores[levels[contig]]
         for reverse in range(2):
+            strand = REVERSE_CODON[codons[::-1]] if reverse else codons
             for phase in range(3):
-                size, running, best = 0, 0.0, 0.0
-                for position in range(phase, len(codons) + 3, 3):
-                    if position < len(codons):
-                        codon = codon_on(codons, reverse, position)
-                        if RESIDUE[codon] != STOP:
-                            residues[np.uint64(kept + size)] = RESIDUE[codon]
-                            size += 1
-                            running = max(running + score[codon], 0.0)
-                            best = max(best, running)
-                            continue
-                    if size >= MIN_RESIDUES and best >= MIN_CODING_SCORE:
-                        table[count, 0], table[count, 1] = kept, contig
-                        table[count, 2], table[count, 3] = reverse, position - 3 * size
-                        count += 1
-                        kept += size
-                    size, running, best = 0, 0.0, 0.0
+                position = phase
+                while position < len(strand):
+                    first, running, best = position, 0.0, 0.0
+                    end = kept
+                    while position < len(strand):
+                        codon = strand[np.uint64(position)]
+                        if RESIDUE[codon] == STOP:
+                            break
+                        residues[np.uint64(end)] = RESIDUE[codon]
+                        running += score[codon]
+                        running = running if running > 0 else 0.0
+                        best = running if running > best else best
+                        end, position = end + 1, position + 3
+                    if end - kept >= MIN_RESIDUES and best >= MIN_CODING_SCORE:
+                        table[count, 0], table[count, 1], table[count, 2], table[count, 3] = (
+                            kept,
+                            contig,
+                            reverse,
+                            first,
+                        )
+                        count, kept = count + 1, end
+                    position += 3
     return residues[:kept], table[:count]
 
 

@@ -9,10 +9,8 @@ import numpy as np
 from amber.core.arrays import Bytes
 from amber.core.tables import write_table
 from amber.errors import AmberError
-from amber.sequence.contigs import UNKNOWN, Contigs
-from amber.simulate.genomes import reverse_complement
+from amber.sequence.contigs import TEXT, UNKNOWN, Contigs, reverse_complement
 from amber.simulate.members import Member
-from amber.simulate.reads import TEXT
 from amber.simulate.recipe import Recipe
 
 SHORTEST_CONTIG = 500

@@ -5,15 +5,11 @@ import numpy as np
 from amber.core.arrays import Bytes, Floats, Ints
 from amber.markers.profiles import MarkerProfiles
 from amber.sequence.codons import CODON_BASES, NO_CODON, RESIDUE, STOP, codon_usage
-from amber.sequence.contigs import A, G, T
+from amber.sequence.contigs import A, G, T, reverse_complement
 
 GENOME_LENGTH = 400_000
 # Below 1, a marker's residues lie nearer to its profile's consensus, as real proteins' do.
 MARKER_TEMPERATURE = 0.5
-
-
-def reverse_complement(codes: Bytes) -> Bytes:
-    return np.where(codes < 4, 3 - codes, codes)[::-1]
 
 
 def _draw_rows(chances: Floats, rng: np.random.Generator) -> Ints:

@@ -11,9 +11,8 @@ from amber.core.files import as_paths
 from amber.errors import AmberError
 from amber.features.composition import tetramer_frequencies
 from amber.markers.profiles import MarkerProfiles
-from amber.sequence.contigs import BASE_CODE, Contigs, named_fastas
+from amber.sequence.contigs import BASE_CODE, TEXT, Contigs, named_fastas
 from amber.simulate.genomes import generate_genome
-from amber.simulate.reads import TEXT
 from amber.simulate.recipe import Recipe
 
 # Each main genome in turn gets one of these shares of modern depth.

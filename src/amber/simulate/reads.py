@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from amber.core.arrays import Bytes, offsets_of
-from amber.sequence.contigs import A, C, G, T
+from amber.sequence.contigs import TEXT, A, C, G, T
 
 ERROR_RATE = 0.001
 LENGTH_SPREAD = 0.3  # of the logarithm
 SHORTEST = 30
-TEXT = np.frombuffer(b"ACGTN", np.uint8)
 
 
 class Population(NamedTuple):

@@ -11,48 +11,57 @@ const AGES = {
 
 // Plotly reads tags in any label.
 const asText = (name) => name.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+const fileName = (...parts) => ["amber", ...parts].join("_").replace(/[^\p{L}\p{N}_-]+/gu, "_");
 const axis = (text, more) => ({ title: { text }, zeroline: false, automargin: true, gridcolor: "#eee", ...more });
 
-function draw(id, traces, layout, whyEmpty) {
+// `subject` says what the figure is of. It goes into the figure and into the name of its file.
+function draw(place, kind, subject, traces, layout, whyEmpty) {
   const notice = { text: whyEmpty, showarrow: false, xref: "paper", yref: "paper", x: 0.5, y: 0.5 };
   const empty = { xaxis: { visible: false }, yaxis: { visible: false }, annotations: [notice] };
   const common = {
-    margin: { l: 60, r: 10, t: 30, b: 45 },
+    title: { text: asText(subject), font: { size: 13 }, x: 0.01, y: 1, yanchor: "top", pad: { t: 8 } },
+    margin: { l: 60, r: 10, t: 60, b: 45 },
     font: { family: "Arial, sans-serif", size: 13 },
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
     hovermode: "closest",
   };
-  return Plotly.react(id, traces, { ...common, ...(traces.length ? layout : empty) }, {
+  return Plotly.react(place, traces, { ...common, ...(traces.length ? layout : empty) }, {
     responsive: true,
     displaylogo: false,
     modeBarButtons: [["toImage", "zoom2d", "pan2d", "resetScale2d"]],
-    toImageButtonOptions: { format: "svg", filename: `amber_${id}` },
+    toImageButtonOptions: { format: "svg", filename: fileName(subject, kind) },
   });
 }
 
-function drawQuality(bins) {
+// A bin beyond this is drawn at the top, or it would squash all others.
+const MOST_CONTAMINATION = 25;
+
+function drawQuality(bins, subject) {
   const traces = Object.entries(AGES).map(([age, marker]) => {
     const some = bins.filter((bin) => (bin.damage_class ?? "undetermined") === age);
     return {
       name: age, mode: "markers", marker: { ...marker, size: 9, opacity: 0.8 }, cliponaxis: false,
-      x: some.map((bin) => bin.completeness), y: some.map((bin) => bin.contamination),
-      text: some.map((bin) => asText(bin.label)), customdata: some.map((bin) => bin.bin),
+      x: some.map((bin) => bin.completeness), y: some.map((bin) => Math.min(bin.contamination, MOST_CONTAMINATION)),
+      text: some.map((bin) => `${asText(bin.label)}<br>${bin.completeness.toFixed(1)}% complete, ${bin.contamination.toFixed(1)}% contaminated`),
+      hoverinfo: "text", customdata: some.map((bin) => bin.bin),
     };
   });
   const zone = (x0, y1) =>
     ({ type: "rect", x0, x1: 100, y0: 0, y1, fillcolor: "rgba(0,158,115,.1)", line: { width: 0 }, layer: "below" });
-  const worst = Math.max(11, ...bins.map((bin) => bin.contamination));
-  return draw("quality", traces, {
+  const worst = Math.max(11, ...traces.flatMap((trace) => trace.y));
+  const ticks = worst < MOST_CONTAMINATION ? {} : { tickvals: [0, 5, 10, 15, 20, worst], ticktext: [0, 5, 10, 15, 20, `≥ ${worst}`] };
+  return draw("quality", "quality", subject, traces, {
     showlegend: true, shapes: [zone(50, 10), zone(90, 5)],
     xaxis: axis("Completeness (%)", { range: [-1, 102] }),
-    yaxis: axis("Contamination (%)", { range: [-0.04 * worst, 1.05 * worst] }),
+    yaxis: axis("Contamination (%)", { range: [-0.04 * worst, 1.05 * worst], ...ticks }),
   });
 }
 
 // The last trace is the chosen bin, so that choosing another redraws only that.
-function contigTraces(contigs, x, y) {
+function contigTraces(contigs, x, y, names) {
   if (!contigs?.contig.length || contigs[y].every((value) => value === null)) return [];
-  const colourOf = (bin) => (bin === "unbinned" ? "#c4c4c4" : PALETTE[(parseInt(bin.slice(4)) - 1) % PALETTE.length]);
+  const numbers = new Map(names.map((name, number) => [name, number]));
+  const colourOf = (bin) => (bin === "unbinned" ? "#c4c4c4" : PALETTE[numbers.get(bin) % PALETTE.length]);
   return ["#c4c4c4", ...PALETTE, "#000"].map((color) => ({
     mode: "markers", marker: { color, size: 4 }, hoverinfo: "text",
     ...contigPoints(contigs, x, y, (bin) => colourOf(bin) === color),
@@ -64,7 +73,7 @@ function contigPoints(contigs, x, y, isShown) {
   return {
     x: rows.map((row) => contigs[x][row]),
     y: rows.map((row) => contigs[y][row]),
-    text: rows.map((row) => `${asText(contigs.contig[row])}<br>${contigs.bin[row]}, ${contigs.length[row]} bp`),
+    text: rows.map((row) => `${asText(contigs.contig[row])}<br>${asText(contigs.bin[row])}, ${contigs.length[row]} bp`),
   };
 }
 
@@ -73,9 +82,9 @@ const CONTIG_PLOTS = {
   depth: ["gc", "depth", { xaxis: axis("GC", { tickformat: ".0%" }), yaxis: axis("Depth (×)", { type: "log", dtick: "D2", minorloglabels: "complete" }) }],
 };
 
-function drawContigs(contigs) {
+function drawContigs(contigs, binNames, subject) {
   for (const [id, [x, y, layout]] of Object.entries(CONTIG_PLOTS)) {
-    draw(id, contigTraces(contigs, x, y), { ...structuredClone(layout), showlegend: false }, "This run has nothing to show here");
+    draw(id, id, subject, contigTraces(contigs, x, y, binNames), { ...structuredClone(layout), showlegend: false }, "This run has nothing to show here");
   }
 }
 
@@ -88,57 +97,11 @@ function markContigs(contigs, chosen) {
   }
 }
 
-function drawSmiley(damage, kind) {
-  const ends = damage ? [[damage.amplitude_5p, damage.lambda5], [damage.amplitude_3p, damage.lambda3]] : [];
-  const traces = ends.flatMap(([amplitude, decay], end) => {
-    const count = damage.c_to_t.length / 2;
-    const positions = (step) => Array.from({ length: (count - 1) / step + 1 }, (_, at) => 1 + at * step);
-    const shared = { xaxis: end ? "x2" : "x", showlegend: !end };
-    const observed = (name, rates, marker) => ({
-      ...shared, name, legendgroup: name, mode: "markers", marker: { ...marker, size: 8 }, x: positions(1),
-      y: rates.slice(end * count, (end + 1) * count).map((rate) => (rate === null ? null : rate / 1e4)),
-    });
-    const fit = {
-      ...shared, name: "fit", legendgroup: "fit", mode: "lines", hoverinfo: "skip", x: positions(0.125),
-      line: { color: end && !kind.startsWith("ss") ? BLUE : RED, width: 1.5 },
-      y: positions(0.125).map((at) => damage.background + amplitude * Math.exp(-decay * (at - 1))),
-    };
-    return [observed("C>T", damage.c_to_t, AGES.ancient), observed("G>A", damage.g_to_a, AGES.modern), fit];
-  });
-  const top = Math.max(0.05, ...traces.flatMap((trace) => trace.y));
-  draw("smiley", traces, {
-    xaxis: axis("Position from the 5′ end", { domain: [0, 0.48], dtick: 1 }),
-    xaxis2: axis("Position from the 3′ end", { domain: [0.52, 1], dtick: 1, autorange: "reversed" }),
-    yaxis: axis("Substitution rate", { range: [-0.03 * top, 1.08 * top], tickformat: ".0%" }),
-  }, "Too few reads");
-}
-
-function drawLengths(damage, classes) {
-  let populations = {};
-  if (damage?.ancient[0] === null) populations = { undetermined: damage.all };
-  else if (damage) populations = { ancient: damage.ancient, modern: damage.all.map((all, at) => all - damage.ancient[at]) };
-  // The first and last classes are open-ended, and are drawn as wide as their neighbours.
-  const edges = classes?.slice(1).map(([shortest]) => shortest) ?? [];
-  edges.unshift(Math.round(edges[0] ** 2 / edges[1]));
-  edges.push(Math.round(edges.at(-1) ** 2 / edges.at(-2)));
-  const traces = Object.entries(populations).filter(([, counts]) => counts.some(Boolean)).map(([name, counts]) => ({
-    name, mode: "lines", fill: "tozeroy", hoverinfo: "name+x",
-    line: { color: AGES[name].color, shape: "hv", dash: name === "modern" ? "dash" : "solid" },
-    fillcolor: `${AGES[name].color.padEnd(7, "7")}33`,
-    x: edges, y: [...counts.map((count, at) => count / (edges[at + 1] - edges[at])), 0],
-  }));
-  draw("lengths", traces, {
-    showlegend: true,
-    xaxis: axis("Fragment length (bp)", { type: "log", tickvals: [30, 50, 75, 100, 150, 200, 300, 500] }),
-    yaxis: axis("Fragments per bp of length", { rangemode: "tozero" }),
-  }, "Too few fragments of known length");
-}
-
-function drawScores(samples, spaces) {
+function drawScores(samples, spaces, subject) {
   const symbols = ["circle", "diamond", "square", "triangle-up"];
   const x = samples.map((_, at) => at);
   const text = samples.map((sample) => asText(sample.sample));
-  const traces = spaces.map(([name, key], at) => ({
+  const traces = spaces.map(({ heading: name, key }, at) => ({
     name, x, text, mode: "markers", hoverinfo: "text+y+name", y: samples.map((sample) => sample[key]),
     marker: { color: PALETTE[at], symbol: symbols[at], size: 8 },
   }));
@@ -148,7 +111,10 @@ function drawScores(samples, spaces) {
       x: x.flatMap((at) => [at - 0.5, at + 0.5]), y: samples.flatMap(({ threshold }) => [threshold, threshold]),
     });
   }
-  const names = samples.length <= 60 ? { tickvals: x, ticktext: text } : { showticklabels: false };
-  draw("scores", traces, { showlegend: true, xaxis: axis("Sample", { showgrid: false, ...names }), yaxis: axis("Anomaly score") },
+  // Upright names cannot overlap while each has a line's width. The table has them in full.
+  const fits = 16 * samples.length < document.getElementById("scores").clientWidth - 70;
+  const ticktext = samples.map(({ sample }) => asText(sample.length > 22 ? `${sample.slice(0, 10)}…${sample.slice(-10)}` : sample));
+  const names = fits ? { tickvals: x, ticktext, tickangle: -90 } : { showticklabels: false };
+  draw("scores", "scores", subject, traces, { showlegend: true, xaxis: axis("Sample", { showgrid: false, ...names }), yaxis: axis("Anomaly score") },
     "Too few samples to compare");
 }

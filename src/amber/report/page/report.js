@@ -1,102 +1,122 @@
 const element = (id) => document.getElementById(id);
-const { bins, runs, anomalies } = JSON.parse(element("data").textContent);
+const { title, bins, runs, anomalies, species } = JSON.parse(element("data").textContent);
 const isStudy = Object.keys(runs).length > 1;
 const TIERS = ["high", "medium", "low", null];
-let chosen, shownAssembly;
+const SAVED_KEYS = Object.keys(bins[0] ?? {});
+let chosen, mappedAssembly;
 
 const merit = (bin) => bin.completeness - 5 * bin.contamination;
 bins.sort((a, b) => TIERS.indexOf(a.tier) - TIERS.indexOf(b.tier) || merit(b) - merit(a));
 for (const bin of bins) bin.label = isStudy ? `${bin.assembly} ${bin.run_bin}` : bin.run_bin;
-const used = (records) => ([, key]) => records.some((record) => record[key] !== null && record[key] !== "");
 
-const rows = sortableTable(element("bins"), [
-  ...(isStudy ? [["Assembly", "assembly"]] : []),
-  ["Bin", "run_bin"],
-  ["Domain", "domain"],
-  ["Quality", "tier"],
-  ["Age", "damage_class"],
-  ["Complete %", "completeness", fixed(1)],
-  ["Contaminated %", "contamination", fixed(1)],
-  ["Mbp", "total_bp", fixed(2, 1e-6)],
-  ["Contigs", "contigs", fixed(0)],
-  ["N50", "n50", fixed(0)],
-  ["GC %", "mean_gc", fixed(1, 100)],
-  ["Depth", "mean_coverage", fixed(1)],
-  ["5′ damage %", "amplitude_5p", fixed(1, 100)],
-  ["Ancient reads %", "p_ancient", fixed(0, 100)],
-  ["Depth in blanks", "control_depth", fixed(2)],
-  ["Anomalous samples", "anomalous_samples"],
-].filter(used(bins)), bins,
-(key, bin) => ({ tier: bin.tier, damage_class: bin.damage_class, anomalous_samples: "warning" })[key] ?? "");
+const number = (heading, key, digits, scale = 1) => ({ heading, key, scale, format: fixed(digits, scale) });
+const withInterval = (heading, key) => ({
+  heading, key,
+  format: (value, { [`${key}_low`]: low, [`${key}_high`]: high }) =>
+    value.toFixed(1) + (low == null ? "" : ` (${Math.floor(low)}–${Math.ceil(high)})`),
+});
+const BIN_COLUMNS = [
+  { heading: "Bin", key: "run_bin" },
+  ...(isStudy ? [{ heading: "Assembly", key: "assembly" }] : []),
+  { heading: "Species", key: "species_cluster" },
+  { heading: "Domain", key: "domain" },
+  { heading: "Quality", key: "tier", order: TIERS, classOf: (bin) => bin.tier },
+  { heading: "Age", key: "damage_class", order: Object.keys(AGES), classOf: (bin) => bin.damage_class },
+  withInterval("Complete %", "completeness"),
+  withInterval("Contaminated %", "contamination"),
+  number("Mbp", "total_bp", 2, 1e-6),
+  number("Contigs", "contigs", 0),
+  number("N50", "n50", 0),
+  number("GC %", "mean_gc", 1, 100),
+  number("Depth", "mean_coverage", 1),
+  number("5′ damage %", "amplitude_5p", 1, 100),
+  number("Ancient reads %", "p_ancient", 0, 100),
+  number("Depth in blanks", "control_depth", 2),
+  { heading: "Anomalous samples", key: "anomalous_samples", classOf: () => "warning" },
+].filter(usedIn(bins));
+const table = new Table(element("bins"), BIN_COLUMNS, bins);
 
 function fill(id, options) {
   element(id).replaceChildren(...options.map(([text, value]) => new Option(text, value)));
 }
 
-function showAssembly(name) {
-  element("assembly").value = name;
-  if (name !== shownAssembly) drawContigs(runs[name].contigs);
-  shownAssembly = name;
+const inAssembly = (bin) => [bin.assembly, ""].includes(element("assembly").value);
+
+function applyFilter() {
+  const matches = recordFilter(element("filter").value, BIN_COLUMNS, bins, "completeness");
+  table.showOnly((bin) => inAssembly(bin) && matches(bin));
+  element("count").textContent = `${table.shown.length} of ${bins.length} bins`;
+  element("none").hidden = table.shown.length > 0;
+}
+
+function showContigs(name) {
+  const names = bins.filter((bin) => bin.assembly === name).map((bin) => bin.run_bin);
+  if (name !== mappedAssembly) drawContigs(runs[name].contigs, names, name);
+  mappedAssembly = name;
   markContigs(runs[name].contigs, chosen?.assembly === name ? chosen.run_bin : null);
 }
 
-function damageOf(bin) {
-  const { damage, columns } = runs[bin.assembly];
-  return damage.filter(([name]) => name === bin.run_bin)
-    .map((row) => Object.fromEntries(columns.map((column, at) => [column, row[at]])));
+function choose(bin) {
+  table.rows.get(chosen)?.classList.remove("chosen");
+  chosen = bin;
+  element("damage").hidden = !bin || !Object.values(runs).some((run) => run.damage.length);
+  if (!bin) return showContigs(element("assembly").value || Object.keys(runs)[0]);
+  table.rows.get(bin).classList.add("chosen");
+  element("bin").value = bin.bin;
+  showDamage(bin, runs[bin.assembly]);
+  showContigs(bin.assembly);
 }
 
-function showDamage() {
-  const { libraries, lengthClasses } = runs[chosen.assembly];
-  const damage = damageOf(chosen).find(({ library }) => library === element("library").value);
-  element("verdict").textContent = damage ? `In this library: ${damage.damage_class} (${damage.reason})` : "";
-  drawSmiley(damage, libraries[damage?.library]?.kind);
-  drawLengths(damage, lengthClasses);
+function showAssembly() {
+  const own = bins.filter(inAssembly);
+  applyFilter();
+  fill("bin", own.map((bin) => [bin.label, bin.bin]));
+  choose(own.includes(chosen) ? chosen : own[0]);
+  return drawQuality(own.filter((bin) => bin.tier), element("assembly").value || title);
 }
 
-function choose(name) {
-  rows.get(chosen)?.classList.remove("chosen");
-  chosen = bins.find((bin) => bin.bin === name);
-  rows.get(chosen).classList.add("chosen");
-  element("bin").value = name;
-  const { libraries } = runs[chosen.assembly];
-  fill("library", damageOf(chosen).map(({ library }) => [`${libraries[library].sample} (${libraries[library].kind})`, library]));
-  showDamage();
-  showAssembly(chosen.assembly);
+function showSpecies({ samples, rows }) {
+  const share = (value) => (value === 0 ? "0" : value < 0.001 ? "<0.1" : (100 * value).toFixed(1));
+  const records = rows.map((row) => ({ ...row, ...Object.fromEntries(row.shares.map((value, at) => [at, value])) }));
+  const about = [
+    { heading: "Species", key: "species_cluster" }, { heading: "Representative", key: "genome" },
+    { heading: "Taxonomy", key: "taxonomy" }, { heading: "Closest reference", key: "closest_reference" },
+    { heading: "MIMAG", key: "mimag", order: [...TIERS, "none"] }, number("Genomes", "genomes", 0),
+  ].filter(usedIn(records));
+  const columns = samples.map((heading, key) => ({ heading, key, format: share, classOf: (row) => (row[key] ? row.verdicts[key] : "") }));
+  new Table(element("species"), [...about, ...columns], records);
 }
 
-fill("bin", bins.map((bin) => [bin.label, bin.bin]));
-fill("assembly", Object.keys(runs).map((name) => [name, name]));
-element("assemblies").hidden = !isStudy;
-for (const [bin, row] of rows) row.onclick = () => choose(bin.bin);
-element("bin").onchange = ({ target }) => choose(target.value);
-element("library").onchange = showDamage;
-element("assembly").onchange = ({ target }) => showAssembly(target.value);
-element("filter").oninput = ({ target }) => {
-  const words = target.value.toLowerCase().split(/\s+/);
-  for (const row of rows.values()) {
-    const text = [...row.cells].map((cell) => cell.textContent).join(" ").toLowerCase();
-    row.hidden = !words.every((word) => text.includes(word));
-  }
-};
-
-if (anomalies) {
+function showAnomalies() {
   anomalies.sort((a, b) => (b.score ?? -1e9) - (a.score ?? -1e9));
   for (const sample of anomalies) sample.flag = sample.status + (sample.control ? " (control)" : "");
-  const spaces = [["k-mers", "kmers_score"], ["Taxonomy", "taxonomy_score"], ["New sequence", "novelty_score"],
-    ["Damage", "damage_score"]].filter(used(anomalies));
-  sortableTable(element("anomalies"), [
-    ["Sample", "sample"], ["Flag", "flag"], ["p", "p_value", fixed(3)],
-    ...spaces.map((space) => [...space, fixed(1)]), ["Reason", "reason"],
-  ], anomalies, (key, sample) => (key === "flag" && sample.anomalous ? "warning" : ""));
-  drawScores(anomalies, spaces);
+  const spaces = [
+    number("k-mers", "kmers_score", 1), number("Taxonomy", "taxonomy_score", 1),
+    number("New sequence", "novelty_score", 1), number("Damage", "damage_score", 1),
+  ].filter(usedIn(anomalies));
+  new Table(element("anomalies"), [
+    { heading: "Sample", key: "sample" },
+    { heading: "Flag", key: "flag", classOf: (sample) => (sample.anomalous ? "warning" : "") },
+    number("p", "p_value", 3), ...spaces, { heading: "Reason", key: "reason" },
+  ], anomalies);
+  drawScores(anomalies, spaces, title);
 }
 
+const named = (name) => bins.find((bin) => bin.bin === name);
+fill("assembly", [["All", ""], ...Object.keys(runs).map((name) => [name, name])]);
+element("assemblies").hidden = !isStudy;
+table.onChoice(choose);
+element("bin").onchange = ({ target }) => choose(named(target.value));
+element("assembly").onchange = showAssembly;
+element("filter").oninput = applyFilter;
+element("save").onclick = () => table.save(SAVED_KEYS, `${fileName(title, "bins")}.tsv`);
+// Going back to the page restores the box's text, without an event.
+window.onpageshow = () => setTimeout(applyFilter);
+if (species) showSpecies(species);
+if (anomalies) showAnomalies();
+
 // After the first paint, so that the summary and the table show at once.
-setTimeout(() => {
-  if (bins.length) {
-    drawQuality(bins.filter((bin) => bin.tier)).then((plot) => plot.on("plotly_click", ({ points }) => choose(points[0].customdata)));
-    choose(bins[0].bin);
-  } else showAssembly(Object.keys(runs)[0]);
+setTimeout(async () => {
+  (await showAssembly()).on("plotly_click", ({ points }) => choose(named(points[0].customdata)));
   document.body.dataset.ready = "true";
 }, 30);

@@ -1,0 +1,125 @@
+"""The RNA genes that MIMAG asks for: barrnap's profiles for rRNA, and ARAGORN for tRNA."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import numpy as np
+from pyaragorn import RNAFinder
+from pyhmmer.easel import DigitalSequenceBlock, TextSequence
+from pyhmmer.plan7 import HMM, HMMFile, LongTargetsPipeline
+
+from amber.catalogue.genomes import joined
+from amber.core.arrays import Bytes, Ints
+from amber.core.compiled import kernel
+from amber.sequence.contigs import BASE_CODE, TEXT, UNKNOWN, Contigs, reverse_complement
+
+GENES = {"rrna_5s": "5S_rRNA", "rrna_16s": "16S_rRNA", "rrna_23s": "23S_rRNA"}
+AMINO_ACID_CODES = "Ala Arg Asn Asp Cys Gln Glu Gly His Ile Leu Lys Met Phe Pro Ser Thr Trp Tyr Val"
+# As in barrnap: the E-value of a hit, and the shares of a gene below which it is ignored, and partial.
+E_VALUE, LEAST_SHARE, WHOLE_SHARE = 1e-6, 0.25, 0.8
+GAP = 100
+# The two long genes are looked for only where this many words of a profile's consensus lie about in line.
+WORD, FEWEST_WORDS, DRIFT = 12, 6, 256
+MARGIN = 1000  # for insertions, which Patescibacteria's genes often have
+SHORTEST_SEEDED = 1000
+
+
+class RnaGenes(NamedTuple):
+    """Of each rRNA gene, the share that its most complete copy has."""
+
+    rrna_5s: float
+    rrna_16s: float
+    rrna_23s: float
+    trna_types: int  # of the 20 usual amino acids
+
+
+@dataclass(frozen=True)
+class GeneProfile:
+    hmm: "HMM[Any]"
+
+    @cached_property
+    def _places(self) -> Ints:
+        """Each word's place in the consensus, from 1; 0 if it has none."""
+        consensus = np.frombuffer((self.hmm.consensus or "").upper().replace("U", "T").encode(), np.uint8)
+        places = np.zeros(4**WORD, np.int16)
+        words = _words(consensus)
+        places[words[words >= 0]] = np.flatnonzero(words >= 0) + 1
+        return places
+
+    def stretches(self, strands: list[Bytes]) -> list[Bytes]:
+        """Those that may hold the gene, the likeliest first."""
+        if self.hmm.M < SHORTEST_SEEDED:
+            return strands
+        found = []
+        for text in strands:
+            starts, counts = np.unique(_gene_starts(text, self._places) // DRIFT * DRIFT, return_counts=True)
+            for start, count in zip(
+                starts[counts >= FEWEST_WORDS], counts[counts >= FEWEST_WORDS], strict=True
+            ):
+                found.append((count, text[max(0, start - MARGIN) : start + self.hmm.M + MARGIN]))
+        return [text for _, text in sorted(found, key=lambda each: -each[0])]
+
+    def share_found(self, strands: list[Bytes]) -> float:
+        alphabet, best = self.hmm.alphabet, 0.0
+        for text in self.stretches(strands):
+            target = TextSequence(name="target", sequence=text.tobytes().decode()).digitize(alphabet)
+            # An E-value is relative to the length searched, which here stands for both whole strands.
+            limit = E_VALUE * len(text) / (2 * len(strands[0]))
+            search = LongTargetsPipeline(
+                alphabet, E=limit, strand="watson", window_length=int(1.2 * self.hmm.M)
+            )
+            spans = [
+                hit.best_domain.alignment
+                for hit in search.search_hmm(self.hmm, DigitalSequenceBlock(alphabet, [target])).reported
+            ]
+            for first in spans:
+                # An intron parts a gene into several hits.
+                near = (
+                    each for each in spans if abs(each.target_from - first.target_from) < self.hmm.M + MARGIN
+                )
+                best = max(
+                    best,
+                    len({state for each in near for state in range(each.hmm_from, each.hmm_to + 1)})
+                    / self.hmm.M,
+                )
+            if best >= WHOLE_SHARE:
+                break
+        return round(best, 2) if best >= LEAST_SHARE else 0.0
+
+
+@kernel
+def _words(text: Bytes) -> Ints:
+    """The word that starts at each place, or -1."""
+    words, word, known = np.full(len(text), -1, np.int32), 0, 0
+    for place, letter in enumerate(text):
+        code = BASE_CODE[letter]
+        word, known = (word << 2 | code & 3) & 4**WORD - 1, 0 if code == UNKNOWN else known + 1
+        if known >= WORD:
+            words[place + 1 - WORD] = word
+    return words
+
+
+def _gene_starts(text: Bytes, places: Ints) -> Ints:
+    words = _words(text)
+    inside = places.take(words)
+    hits = np.flatnonzero((inside > 0) & (words >= 0))
+    return hits - inside[hits]
+
+
+@cache
+def _profiles(kingdom: str) -> list[GeneProfile]:
+    with HMMFile(str(files("pybarrnap") / "db" / "hmm" / f"{kingdom}.hmm")) as file:
+        named = {hmm.name: hmm for hmm in file}
+    return [GeneProfile(named[name]) for name in GENES.values()]
+
+
+def find_rna(genome: Contigs, is_archaeon: bool) -> RnaGenes:
+    codes = BASE_CODE[np.frombuffer(joined(genome, GAP), np.uint8)]
+    strands = [TEXT[codes], TEXT[reverse_complement(codes)]]
+    five, small, large = (each.share_found(strands) for each in _profiles("arc" if is_archaeon else "bac"))
+    genes = RNAFinder(11, tmrna=False, linear=True).find_rna(strands[0].tobytes())
+    return RnaGenes(
+        five, small, large, len({gene.amino_acid for gene in genes} & set(AMINO_ACID_CODES.split()))
+    )
