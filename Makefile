@@ -5,20 +5,22 @@ NEXTFLOW := $(or $(shell command -v nextflow),.tools/nextflow-24.10/nextflow)
 export NXF_OFFLINE := true
 export AWS_EC2_METADATA_DISABLED := true
 export NO_GCE_CHECK := true
+# Without its bytecode, PyTorch is compiled anew by every process.
+unexport PYTHONDONTWRITEBYTECODE
 
 IMAGES ?= features encoder clustering qc mapping report
 CHECKERS := .tools/multiqc/installed .tools/nf-core/installed
 PIPELINES := .tools/nextflow-24.10/nextflow .tools/nextflow-25.04/nextflow
 
-.PHONY: install demo docker podman apptainer singularity lint test test-docker test-apptainer test-slurm
+.PHONY: install demo docker podman apptainer singularity lint quick test test-docker test-apptainer test-slurm
 
 install: $(INSTALLED)
 
 demo: $(INSTALLED) $(NEXTFLOW)
-	$(BIN)/amber simulate --output demo/community
+	$(BIN)/amber simulate --output demo/data --generate 4 --samples 5 --undamaged 1
 	$(NEXTFLOW) -log demo/nextflow.log run . -work-dir demo/work \
-		--contigs demo/community/contigs.fa --bam demo/community/lib1.bam --outdir demo/results
-	@cut -f 1-3,6-8 demo/results/binning/bin_stats.tsv
+		--input demo/data/samplesheet_bam.csv --false_alarm_rate 0.2 --outdir demo/results
+	@cat demo/results/catalogue/species.tsv
 	@echo "Open demo/results/study/report.html"
 
 # For -profile gpu, add encoder-cuda to IMAGES.
@@ -31,6 +33,9 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
+quick: lint
+	$(BIN)/pytest --quiet -m "not slow and not engine"
+
 test: lint $(PIPELINES) $(CHECKERS)
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
@@ -41,6 +46,7 @@ test-docker test-apptainer test-slurm: test-%: $(PIPELINES)
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/python -m pip install --quiet uv; }
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[dev]'
+	$(BIN)/python -c 'import amber.cli, amber.workflow, amber.embedding.graph, amber.embedding.training'
 	touch $@
 
 .tools/nextflow-%/nextflow: tools/install_nextflow.py | $(INSTALLED)

@@ -6,7 +6,7 @@ include { PIPELINE_INFO  } from './subworkflows/local/pipeline_info'
 include { readParameters } from './subworkflows/local/parameters'
 
 workflow {
-    def given = readParameters()
+    def given = readParameters(params)
     LIBRARIES(given.options)
     AMBER(LIBRARIES.out.rows, given.options, given.settings)
     PIPELINE_INFO(given, AMBER.out.versions.mix(LIBRARIES.out.versions))

@@ -1,9 +1,13 @@
 reports:
-  "**/study/report.html":
+  "**/summary/report.html":
     display: "Report of the study"
-  "**/study/bins.tsv":
+  "**/summary/genomes.tsv":
+    display: "Every genome, with its species and its quality by MIMAG"
+  "**/summary/species.tsv":
+    display: "Species by sample"
+  "**/summary/bins.tsv":
     display: "Every bin"
-  "**/study/control_depths.tsv":
+  "**/summary/control_depths.tsv":
     display: "Depth of each blank on each bin"
-  "**/qc/anomalies.tsv":
+  "**/summary/anomalies.tsv":
     display: "Anomalous samples"

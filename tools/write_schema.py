@@ -37,6 +37,7 @@ OWN = {
         "outdir": parameter("Folder for the results.", format="directory-path"),
         "contigs": parameter("In place of --input, one assembly: FASTA, plain or gzip.", format="file-path"),
         "bam": parameter("Its BAM, CRAM or SAM files, one per library: commas and globs."),
+        "mag": parameter("In place of --input, nf-core/mag's output folder.", format="directory-path"),
         "hmm": existing("CheckM's checkm.hmm."),
         "qc_model": existing("From amber qc train. Without it, the samples are compared with each other."),
     },
@@ -46,8 +47,18 @@ OWN = {
         "deconvolve": parameter("Separate ancient from modern reads.", False),
         "chimera": parameter("Look for joins between genomes.", False),
         "chimera_action": parameter("What to do at a join.", "split", enum=list(ACTIONS)),
+        "skip_binning": parameter("Describe the sheet's bins as they are, and bin nothing.", False),
+        "skip_correction": parameter("Do not correct the genomes for damage.", False),
+        "skip_catalogue": parameter("Do not cluster the genomes into species.", False),
         "skip_qc": parameter("Do not look for anomalous samples.", False),
         "simulate": parameter("Run on simulated data, as the test profile does.", False, hidden=True),
+    },
+    "Catalogue": {
+        "ani": parameter("Identity, in percent, of one species.", 95, type="number", minimum=85, maximum=100),
+        "references": parameter("A folder of known genomes to compare with.", format="directory-path"),
+        "checkm": parameter("CheckM 1 or 2's tables of this study's genomes: commas and globs."),
+        "gunc": parameter("GUNC's tables of them."),
+        "gtdbtk": parameter("GTDB-Tk's tables of them."),
     },
     "Libraries": {
         name: parameter(f"For rows that leave their {name} empty.", "auto", enum=list(choices))
@@ -61,6 +72,7 @@ OWN = {
         "aws_cli_path": parameter("The aws command on the AWS Batch machines."),
         "google_project": parameter("The Google Cloud project's ID."),
         "google_location": parameter("The Google Cloud region.", "us-central1"),
+        "google_disk": parameter("Gigabytes of disk for a task's first attempt.", 200, minimum=30),
         "google_spot": parameter("Use Google's spot machines.", False),
         "marker_chunk_size": parameter(
             "Megabytes of contigs per marker search.", 150, type="number", minimum=0.1
@@ -82,10 +94,12 @@ def schema() -> dict[str, Any]:
             about = parameter(text, setting.default, enum=choices, minimum=low, maximum=high)
             about |= {} if setting.name in EVERYDAY else {"hidden": True}
             if setting.name in UNSET:
-                # A launch form submits every default, which would overrule the preset or the model.
+                # A launch form submits every default, which would overrule the preset or the model. A
+                # switch must show its default, and parameters.nf sees to it that it does not.
                 default = json.dumps(setting.default)
                 about["description"] += f" Unless {UNSET[setting.name]} sets it: {default}."
-                about.pop("default", None)
+                if setting.type is not bool:
+                    about.pop("default", None)
             groups.setdefault(setting.metadata["group"], {})[setting.name] = about
     definitions: dict[str, dict[str, Any]] = {
         re.sub(r"\W", "_", title.lower()): {"title": title, "type": "object", "properties": members}

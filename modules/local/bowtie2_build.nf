@@ -28,6 +28,6 @@ process BOWTIE2_BUILD {
     stub:
     """
     mkdir index
-    touch versions.yml
+    touch index/contigs.1.bt2 versions.yml
     """
 }

@@ -6,22 +6,22 @@ process AMBER_CHIMERA {
     container "${task.ext.image_prefix}features${task.ext.image_suffix}"
 
     input:
-    tuple val(meta), path(contigs, stageAs: 'contigs.fa'), path(bams, stageAs: 'library_????/*'), val(preparation), path(bins, stageAs: 'bins.abin')
-    path 'settings.json'
+    tuple val(meta), path(contigs, stageAs: 'contigs.fa'), path(bams, stageAs: 'library_????/*'), val(preparation), path(bins, stageAs: 'bins')
+    val inputs // its settings, and a digest of its code
 
     output:
-    tuple val(meta), path("${task.ext.prefix}chimera"), emit: results
+    tuple val(meta), path("${meta.folder}chimera"), emit: results
     path 'versions.yml', emit: versions
 
     script:
     """
-    for file in library_*/*; do libraries+=(--bam "\$file"); done
+    echo ${inputs.settings} | base64 -d > settings.json
 
     amber chimera \\
         --contigs contigs.fa \\
-        "\${libraries[@]}" ${preparation} \\
-        --bins bins.abin \\
-        --output ${task.ext.prefix}chimera \\
+        --bam library_*/* ${preparation} \\
+        --bins bins \\
+        --output ${meta.folder}chimera \\
         ${task.ext.args ?: ''} \\
         --settings settings.json --threads ${task.cpus}
 
@@ -30,7 +30,7 @@ process AMBER_CHIMERA {
 
     stub:
     """
-    mkdir -p ${task.ext.prefix}chimera
-    touch versions.yml
+    mkdir -p ${meta.folder}chimera
+    touch ${meta.folder}chimera/run.json versions.yml
     """
 }

@@ -6,8 +6,8 @@ process AMBER_CLUSTER {
     container "${task.ext.image_prefix}clustering${task.ext.image_suffix}"
 
     input:
-    tuple val(meta), path(contigs, stageAs: 'contigs.fa'), path(graph), path(markers, stageAs: 'markers_*.npz')
-    path 'settings.json'
+    tuple val(meta), path(contigs, stageAs: 'contigs.fa'), path(bins, stageAs: 'given/*'), path(graph), path(markers, stageAs: 'markers_*.npz')
+    val inputs // its settings, and a digest of its code
 
     output:
     tuple val(meta), path('clusters.npz'), emit: clusters
@@ -16,11 +16,14 @@ process AMBER_CLUSTER {
     script:
     def chunks = [markers].flatten().collect { file -> "--markers ${file}" }.join(' ')
     """
+    echo ${inputs.settings} | base64 -d > settings.json
     amber cluster \\
         --contigs contigs.fa \\
         --graph ${graph} \\
+        ${bins ? '--start-from given/*' : ''} \\
         ${chunks} \\
         --output clusters.npz \\
+        ${task.ext.args ?: ''} \\
         --settings settings.json --threads ${task.cpus}
 
     amber versions ${task.process} > versions.yml

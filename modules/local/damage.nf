@@ -1,27 +1,27 @@
 process AMBER_DAMAGE {
-    tag "${meta.values().join(':')}"
+    tag "${meta.id}${meta.library ? ':' + meta.library : ''}"
     label 'process_low'
 
     conda "${moduleDir}/../../containers/features/environment.yml"
     container "${task.ext.image_prefix}features${task.ext.image_suffix}"
 
     input:
-    tuple val(meta), path(contigs, stageAs: 'contigs.fa'), path(bams, stageAs: 'library_????/*'), val(preparation), path(bins, stageAs: 'bins.abin')
-    path 'settings.json'
+    tuple val(meta), path(contigs, stageAs: 'contigs.fa'), path(bams, stageAs: 'library_????/*'), val(preparation), path(bins, stageAs: 'bins')
+    val inputs // its settings, and a digest of its code
 
     output:
-    tuple val(meta), path("${task.ext.prefix}damage"), emit: results
+    tuple val(meta), path("${meta.folder}damage"), emit: results
     path 'versions.yml', emit: versions
 
     script:
     """
-    for file in library_*/*; do libraries+=(--bam "\$file"); done
+    echo ${inputs.settings} | base64 -d > settings.json
 
     amber damage \\
         --contigs contigs.fa \\
-        "\${libraries[@]}" ${preparation} \\
-        --bins bins.abin \\
-        --output ${task.ext.prefix}damage \\
+        --bam library_*/* ${preparation} \\
+        --bins bins \\
+        --output ${meta.folder}damage \\
         ${task.ext.args ?: ''} \\
         --settings settings.json --threads ${task.cpus}
 
@@ -30,7 +30,7 @@ process AMBER_DAMAGE {
 
     stub:
     """
-    mkdir -p ${task.ext.prefix}damage
-    touch versions.yml
+    mkdir -p ${meta.folder}damage
+    touch ${meta.folder}damage/run.json versions.yml
     """
 }

@@ -6,22 +6,22 @@ process AMBER_DECONVOLVE {
     container "${task.ext.image_prefix}features${task.ext.image_suffix}"
 
     input:
-    tuple val(meta), path(contigs, stageAs: 'contigs.fa'), path(bams, stageAs: 'library_????/*'), val(preparation), path(bins, stageAs: 'bins.abin')
-    path 'settings.json'
+    tuple val(meta), path(contigs, stageAs: 'contigs.fa'), path(bams, stageAs: 'library_????/*'), val(preparation), path(bins, stageAs: 'bins')
+    val inputs // its settings, and a digest of its code
 
     output:
-    tuple val(meta), path("${task.ext.prefix}deconvolve"), emit: results
+    tuple val(meta), path("${meta.folder}deconvolve"), emit: results
     path 'versions.yml', emit: versions
 
     script:
     """
-    for file in library_*/*; do libraries+=(--bam "\$file"); done
+    echo ${inputs.settings} | base64 -d > settings.json
 
     amber deconvolve \\
         --contigs contigs.fa \\
-        "\${libraries[@]}" ${preparation} \\
-        --bins bins.abin \\
-        --output ${task.ext.prefix}deconvolve \\
+        --bam library_*/* ${preparation} \\
+        --bins bins \\
+        --output ${meta.folder}deconvolve \\
         ${task.ext.args ?: ''} \\
         --settings settings.json --threads ${task.cpus}
 
@@ -30,7 +30,7 @@ process AMBER_DECONVOLVE {
 
     stub:
     """
-    mkdir -p ${task.ext.prefix}deconvolve
-    touch versions.yml
+    mkdir -p ${meta.folder}deconvolve
+    touch ${meta.folder}deconvolve/run.json versions.yml
     """
 }

@@ -8,7 +8,7 @@ process AMBER_EMBED {
 
     input:
     tuple val(meta), path(features), path(markers, stageAs: 'markers_*.npz'), val(restart)
-    path 'settings.json'
+    val inputs // its settings, and a digest of its code
 
     output:
     tuple val(meta), val(restart), path('embedding.npz'), emit: embedding
@@ -17,11 +17,14 @@ process AMBER_EMBED {
     script:
     def chunks = [markers].flatten().collect { file -> "--markers ${file}" }.join(' ')
     """
+    echo ${inputs.settings} | base64 -d > settings.json
     amber embed \\
         --features ${features} \\
         ${chunks} \\
         --restart ${restart} \\
         --output embedding.npz \\
+        ${task.ext.encoder_image == 'encoder-cuda' ? '--device cuda' : ''} \\
+        ${task.ext.args ?: ''} \\
         --settings settings.json --threads ${task.cpus}
 
     amber versions ${task.process} > versions.yml

@@ -7,16 +7,17 @@ process AMBER_EXPORT {
 
     input:
     tuple val(meta), path(contigs, stageAs: 'contigs.fa'), path(reads, stageAs: 'reads_*.npz'), val(preparation), path(markers, stageAs: 'markers_*.npz'), path(features), path(embedding), path(binning)
-    path 'settings.json'
+    val inputs // its settings, and a digest of its code
 
     output:
-    tuple val(meta), path("${task.ext.prefix}binning"), emit: results
+    tuple val(meta), path("${meta.folder}binning"), emit: results
     path 'versions.yml', emit: versions
 
     script:
     def libraries = [reads].flatten().collect { file -> "--reads ${file}" }.join(' ')
     def chunks = [markers].flatten().collect { file -> "--markers ${file}" }.join(' ')
     """
+    echo ${inputs.settings} | base64 -d > settings.json
     amber export \\
         --contigs contigs.fa \\
         ${libraries} ${preparation} \\
@@ -25,7 +26,8 @@ process AMBER_EXPORT {
         --embedding ${embedding} \\
         --binning ${binning} \\
         --name=${meta.id} \\
-        --output ${task.ext.prefix}binning \\
+        --output ${meta.folder}binning \\
+        ${task.ext.args ?: ''} \\
         --settings settings.json --threads ${task.cpus}
 
     amber versions ${task.process} > versions.yml
@@ -33,7 +35,7 @@ process AMBER_EXPORT {
 
     stub:
     """
-    mkdir -p ${task.ext.prefix}binning
-    touch ${task.ext.prefix}binning/{contig_bins.tsv,run.abin} versions.yml
+    mkdir -p ${meta.folder}binning
+    touch ${meta.folder}binning/{contig_bins.tsv,run.abin} versions.yml
     """
 }

@@ -7,7 +7,7 @@ process AMBER_FEATURES {
 
     input:
     tuple val(meta), path(contigs, stageAs: 'contigs.fa'), path(reads, stageAs: 'reads_*.npz'), val(preparation)
-    path 'settings.json'
+    val inputs // its settings, and a digest of its code
 
     output:
     tuple val(meta), path('features.npz'), emit: features
@@ -16,10 +16,12 @@ process AMBER_FEATURES {
     script:
     def libraries = [reads].flatten().collect { file -> "--reads ${file}" }.join(' ')
     """
+    echo ${inputs.settings} | base64 -d > settings.json
     amber features \\
         --contigs contigs.fa \\
         ${libraries} ${preparation} \\
         --output features.npz \\
+        ${task.ext.args ?: ''} \\
         --settings settings.json --threads ${task.cpus}
 
     amber versions ${task.process} > versions.yml

@@ -8,7 +8,7 @@ process AMBER_GRAPH {
 
     input:
     tuple val(meta), path(features), path(embeddings, stageAs: 'embedding_*.npz')
-    path 'settings.json'
+    val inputs // its settings, and a digest of its code
 
     output:
     tuple val(meta), path('graph.npz'), emit: graph
@@ -17,10 +17,13 @@ process AMBER_GRAPH {
     script:
     def restarts = [embeddings].flatten().collect { file -> "--embedding ${file}" }.join(' ')
     """
+    echo ${inputs.settings} | base64 -d > settings.json
     amber graph \\
         --features ${features} \\
         ${restarts} \\
         --output graph.npz \\
+        ${task.ext.encoder_image == 'encoder-cuda' ? '--device cuda' : ''} \\
+        ${task.ext.args ?: ''} \\
         --settings settings.json --threads ${task.cpus}
 
     amber versions ${task.process} > versions.yml

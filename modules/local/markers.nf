@@ -8,7 +8,7 @@ process AMBER_MARKERS {
     input:
     tuple val(meta), path(contigs, stageAs: 'contigs.fa'), val(chunk), val(chunks)
     path hmm, stageAs: 'profiles.hmm'
-    path 'settings.json'
+    val inputs // its settings, and a digest of its code
 
     output:
     tuple val(meta), val(chunk), val(chunks), path('markers.npz'), emit: markers
@@ -16,11 +16,13 @@ process AMBER_MARKERS {
 
     script:
     """
+    echo ${inputs.settings} | base64 -d > settings.json
     amber markers \\
         --contigs contigs.fa \\
         ${hmm ? '--hmm profiles.hmm' : ''} \\
         --chunk ${chunk} --chunks ${chunks} \\
         --output markers.npz \\
+        ${task.ext.args ?: ''} \\
         --settings settings.json --threads ${task.cpus}
 
     amber versions ${task.process} > versions.yml

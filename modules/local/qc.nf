@@ -9,6 +9,7 @@ process AMBER_QC {
     input:
     tuple val(sheet), path(files, stageAs: 'input_????/file')
     path model, stageAs: 'model'
+    val code // a digest
 
     output:
     path 'qc', emit: results

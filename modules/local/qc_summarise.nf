@@ -7,6 +7,7 @@ process AMBER_QC_SUMMARISE {
 
     input:
     tuple val(meta), path(reads, stageAs: 'reads_????/*'), path(contigs, stageAs: 'contigs.fa')
+    val code // a digest
 
     output:
     tuple val(meta), path('summary.npz'), emit: summary
@@ -14,12 +15,12 @@ process AMBER_QC_SUMMARISE {
 
     script:
     """
-    for file in reads_*/*; do files+=(--reads "\$file"); done
 
     amber qc summarise \\
-        "\${files[@]}" \\
+        --reads reads_*/* \\
         ${contigs ? '--contigs contigs.fa' : ''} \\
         --output summary.npz \\
+        ${task.ext.args ?: ''} \\
         --threads ${task.cpus}
 
     amber versions ${task.process} > versions.yml

@@ -1,3 +1,4 @@
+// `kind` is bam or depth.
 process AMBER_READS {
     tag "${meta.id}:${meta.library}"
     label 'process_low'
@@ -6,8 +7,8 @@ process AMBER_READS {
     container "${task.ext.image_prefix}features${task.ext.image_suffix}"
 
     input:
-    tuple val(meta), path(bam, stageAs: 'library/*'), path(contigs, stageAs: 'contigs.fa')
-    path 'settings.json'
+    tuple val(meta), val(kind), path(library, stageAs: 'library/*'), path(contigs, stageAs: 'contigs.fa')
+    val inputs // its settings, and a digest of its code
 
     output:
     tuple val(meta), path('reads.npz'), emit: reads
@@ -15,10 +16,12 @@ process AMBER_READS {
 
     script:
     """
+    echo ${inputs.settings} | base64 -d > settings.json
     amber reads \\
         --contigs contigs.fa \\
-        --bam library/* \\
+        --${kind} library/* \\
         --output reads.npz \\
+        ${task.ext.args ?: ''} \\
         --settings settings.json --threads ${task.cpus}
 
     amber versions ${task.process} > versions.yml

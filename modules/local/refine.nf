@@ -7,7 +7,7 @@ process AMBER_REFINE {
 
     input:
     tuple val(meta), path(contigs, stageAs: 'contigs.fa'), path(reads, stageAs: 'reads_*.npz'), val(preparation), path(markers, stageAs: 'markers_*.npz'), path(clusters)
-    path 'settings.json'
+    val inputs // its settings, and a digest of its code
 
     output:
     tuple val(meta), path('binning.npz'), emit: binning
@@ -17,12 +17,14 @@ process AMBER_REFINE {
     def libraries = [reads].flatten().collect { file -> "--reads ${file}" }.join(' ')
     def chunks = [markers].flatten().collect { file -> "--markers ${file}" }.join(' ')
     """
+    echo ${inputs.settings} | base64 -d > settings.json
     amber refine \\
         --contigs contigs.fa \\
         ${libraries} ${preparation} \\
         ${chunks} \\
         --clusters ${clusters} \\
         --output binning.npz \\
+        ${task.ext.args ?: ''} \\
         --settings settings.json --threads ${task.cpus}
 
     amber versions ${task.process} > versions.yml

@@ -8,22 +8,23 @@ process AMBER_RESOLVE {
     input:
     tuple val(meta), path(contigs, stageAs: 'contigs.fa'), path(bams, stageAs: 'library_????/*'), val(preparation), path(runs, stageAs: 'run_*.abin')
     path hmm, stageAs: 'profiles.hmm'
-    path 'settings.json'
+    val inputs // its settings, and a digest of its code
 
     output:
-    tuple val(meta), path("${task.ext.prefix}binning"), emit: results
+    tuple val(meta), path("${meta.folder}binning"), emit: results
     path 'versions.yml', emit: versions
 
     script:
     """
-    for file in library_*/*; do libraries+=(--bam "\$file"); done
+    echo ${inputs.settings} | base64 -d > settings.json
 
     amber resolve \\
         --contigs contigs.fa \\
-        "\${libraries[@]}" ${preparation} \\
+        ${bams ? '--bam library_*/* ' + preparation : ''} \\
         --runs ${runs} \\
         ${hmm ? '--hmm profiles.hmm' : ''} \\
-        --output ${task.ext.prefix}binning \\
+        --name=${meta.id} \\
+        --output ${meta.folder}binning \\
         ${task.ext.args ?: ''} \\
         --settings settings.json --threads ${task.cpus}
 
@@ -32,7 +33,7 @@ process AMBER_RESOLVE {
 
     stub:
     """
-    mkdir -p ${task.ext.prefix}binning
-    touch ${task.ext.prefix}binning/{contig_bins.tsv,run.abin} versions.yml
+    mkdir -p ${meta.folder}binning
+    touch ${meta.folder}binning/{contig_bins.tsv,run.abin} versions.yml
     """
 }

@@ -8,7 +8,7 @@ include { AMBER_GRAPH          } from '../../modules/local/graph'
 include { AMBER_CLUSTER        } from '../../modules/local/cluster'
 include { AMBER_REFINE         } from '../../modules/local/refine'
 include { AMBER_EXPORT         } from '../../modules/local/export'
-include { byAssembly ; inOrder } from './channels'
+include { binsOf ; byAssembly ; inOrder ; inputsOf } from './channels'
 
 def perRun(assemblies, runs) {
     return assemblies.flatMap { row -> (0..<runs).collect { run -> [row.first() + [run: run, runs: runs]] + row.tail() } }
@@ -19,7 +19,7 @@ workflow BINNING {
     rows
     libraries // [row, alignments]
     hmm
-    settings
+    tasks
     options
 
     main:
@@ -27,29 +27,30 @@ workflow BINNING {
     contigs = rows.flatMap { all -> all.collect { row -> [row.meta, row.contigs] }.unique() }
 
     keyed = libraries.map { row, bam -> [row.meta + [library: row.library], row, bam] }
-    AMBER_READS(keyed.map { meta, row, bam -> [meta, bam, row.contigs] }, settings)
+    AMBER_READS(keyed.map { meta, row, bam -> [meta, row.depth == null ? 'bam' : 'depth', bam, row.contigs] }, inputsOf(tasks, 'reads'))
     counted = byAssembly(keyed.join(AMBER_READS.out.reads).map { _meta, row, _bam, reads -> [row, reads] })
-    features = perRun(AMBER_FEATURES(counted, settings).features, runs)
+    features = perRun(AMBER_FEATURES(counted, inputsOf(tasks, 'features')).features, runs)
 
     chunks = contigs.flatMap { meta, fasta ->
         def count = Math.max(1, Math.round(fasta.size() / (options.marker_chunk_size * 1e6d))) as int
         (0..<count).collect { chunk -> [meta, fasta, chunk, count] }
     }
-    markers = perRun(inOrder(AMBER_MARKERS(chunks, hmm, settings).markers), runs)
+    markers = perRun(inOrder(AMBER_MARKERS(chunks, hmm, inputsOf(tasks, 'markers')).markers), runs)
 
-    encoders = settings.map { json -> new groovy.json.JsonSlurper().parseText(json.text).encoder_restarts }
+    encoders = tasks.map { json -> new groovy.json.JsonSlurper().parseText(json.text).embed.settings.encoder_restarts }
     restarts = features
         .join(markers)
         .combine(encoders)
         .flatMap { meta, table, hits, count -> (0..<count).collect { restart -> [meta, table, hits, meta.run * count + restart] } }
-    embeddings = inOrder(AMBER_EMBED(restarts, settings).embedding.combine(encoders).map { meta, restart, vectors, count -> [meta, restart, count, vectors] })
-    graph = AMBER_GRAPH(features.join(embeddings), settings).graph
-    clusters = AMBER_CLUSTER(perRun(contigs, runs).join(graph).join(markers), settings).clusters
+    embeddings = inOrder(AMBER_EMBED(restarts, inputsOf(tasks, 'embed')).embedding.combine(encoders).map { meta, restart, vectors, count -> [meta, restart, count, vectors] })
+    graph = AMBER_GRAPH(features.join(embeddings), inputsOf(tasks, 'graph')).graph
+    given = rows.flatMap { all -> all.groupBy { row -> row.meta }.collect { meta, own -> [meta, own.first().contigs, binsOf(own)] } }
+    clusters = AMBER_CLUSTER(perRun(given, runs).join(graph).join(markers), inputsOf(tasks, 'cluster')).clusters
 
     evidence = perRun(counted, runs).join(markers)
-    binning = AMBER_REFINE(evidence.join(clusters), settings).binning
+    binning = AMBER_REFINE(evidence.join(clusters), inputsOf(tasks, 'refine')).binning
     first_embedding = embeddings.map { meta, files -> [meta, files.first()] }
-    results = AMBER_EXPORT(evidence.join(features).join(first_embedding).join(binning), settings).results
+    results = AMBER_EXPORT(evidence.join(features).join(first_embedding).join(binning), inputsOf(tasks, 'export')).results
 
     versions = AMBER_READS.out.versions.mix(
         AMBER_MARKERS.out.versions,
@@ -63,5 +64,6 @@ workflow BINNING {
 
     emit:
     results
+    reads = counted.map { meta, _contigs, files, _preparation -> [meta, files] }
     versions
 }

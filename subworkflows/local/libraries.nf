@@ -1,18 +1,28 @@
-// The study's libraries: from a samplesheet, from --contigs and --bam, or simulated.
+// The study's libraries: from a samplesheet, from --contigs and --bam, from nf-core/mag, or simulated.
 
-include { AMBER_SIMULATE                   } from '../../modules/local/simulate'
-include { checkStageable ; readSamplesheet } from './samplesheet'
+include { AMBER_SIMULATE             } from '../../modules/local/simulate'
+include { rowsOfMag                  } from './mag'
+include { checkOutdir                } from './outdir'
+include { existing ; readSamplesheet } from './samplesheet'
 
 // A name that is safe in a command and as a folder, and differs if the given one does: amber.core.names.encoded.
 def encoded(name) {
     return java.net.URLEncoder.encode(name, 'UTF-8').replace('+', '%20').replace('*', '%2A').replaceAll('^\\.', '%2E').replaceAll('^-', '%2D')
 }
 
-def checkAssembly(rows) {
+def checkAssembly(rows, options) {
+    def binned = rows.findAll { row -> !row.control }
+    def odd = binned.find { row -> (row.depth == null) != (binned.first().depth == null) } ?: rows.find { row -> row.control && row.depth != null }
+    if (odd) {
+        error("${odd.place}, column depth: tables of depth must stand in for all of an assembly's samples, and for no blank")
+    }
+    if (options.skip_binning && rows.every { row -> row.bins == null }) {
+        error("${rows.first().place}, column bins: --skip_binning needs the bins of ${rows.first().assembly}")
+    }
     if (rows.every { row -> row.control }) {
         error("${rows.first().place}, column control: the assembly ${rows.first().assembly} has only controls")
     }
-    def listed = rows.collectMany { row -> ['bam', 'fastq_1', 'fastq_2'].findAll { column -> row[column] != null }.collect { column -> [row, column] } }
+    def listed = rows.collectMany { row -> ['bam', 'depth', 'fastq_1', 'fastq_2'].findAll { column -> row[column] != null }.collect { column -> [row, column] } }
     listed.groupBy { entry -> entry[0][entry[1]] }.values().findAll { same -> same.size() > 1 }.each { same ->
         error("${same[1][0].place}, column ${same[1][1]}: this assembly has that file twice, which would count its reads twice")
     }
@@ -29,12 +39,13 @@ def completed(rows, options) {
         }
     }
     return rows.groupBy { row -> row.assembly }.values().collectMany { group ->
-        checkAssembly(group)
+        checkAssembly(group, options)
         def binned = group.findAll { row -> !row.control }
         group.withIndex().collect { row, at ->
             def earlier = group.take(at).count { other -> other.sample == row.sample }
             row + [
-                meta: [id: encoded(row.assembly)],
+                // With --contigs there is one assembly, and its folders lie in --outdir itself.
+                meta: [id: encoded(row.assembly), folder: options.contigs ? '' : "assemblies/${encoded(row.assembly)}/".toString()],
                 sample_id: encoded(row.sample),
                 library: encoded(row.sample) + (earlier ? "+${earlier + 1}".toString() : ''),
                 number: at,
@@ -44,15 +55,6 @@ def completed(rows, options) {
             ]
         }
     }
-}
-
-def existing(pattern) {
-    def literal = file(pattern, glob: false)
-    def found = literal.exists() ? [literal] : files(pattern).findAll { path -> path.exists() }.sort()
-    if (!found) {
-        error("${pattern}: no such file")
-    }
-    return found.collect { path -> checkStageable(pattern, path) }
 }
 
 def rowsOfOptions(options) {
@@ -68,38 +70,8 @@ def rowsOfOptions(options) {
     }.collect { row -> row + [sample: row.sample.toString()] }
 }
 
-// Publishing replaces a whole folder, so it may hold only what an earlier run wrote, or a stub's empty files.
-def checkReplaceable(folder, inputs) {
-    def ledger = folder.resolve('.amber/written.json')
-    def ours = ledger.exists() ? new groovy.json.JsonSlurper().parseText(ledger.text).files as Set : []
-    if (folder.exists()) {
-        folder.eachFileRecurse { path ->
-            def name = folder.relativize(path).toString()
-            if (!path.isDirectory() && !(name in ours) && !name.startsWith('.amber/') && path.size() > 0) {
-                error("${path}: the pipeline did not write this, and would delete it; move it, or choose another --outdir")
-            }
-            if (path.normalize() in inputs) {
-                error("${path}: this input would be replaced by the results; choose another --outdir")
-            }
-        }
-    }
-}
-
-def checkOutdir(rows, options) {
-    def outdir = file(options.outdir, glob: false)
-    def inputs = rows.collectMany { row -> row.values().findAll { value -> value instanceof Path }.collect { path -> path.normalize() } } as Set
-    def folders = rows.collectMany { row ->
-        def home = options.contigs ? outdir : outdir.resolve("assemblies/${row.meta.id}")
-        ['binning', 'damage', 'deconvolve', 'chimera', "controls/${row.library}/damage"].collect { name -> home.resolve(name.toString()) }
-    }
-    (folders.unique() + [outdir.resolve('study'), outdir.resolve('qc')]).each { folder -> checkReplaceable(folder, inputs) }
-    rows.findAll { row -> row.bam == null }.each { row ->
-        def bam = outdir.resolve("assemblies/${row.meta.id}/mapping/${row.library}.bam")
-        if (bam.normalize() in inputs || bam.exists() && !bam.resolveSibling("${row.library}.bowtie2.log").exists()) {
-            error("${bam}: mapping would replace this; choose another --outdir")
-        }
-    }
-    return rows
+def givenRows(options) {
+    return completed(options.input ? readSamplesheet(options.input) : (options.mag ? rowsOfMag(options.mag) : rowsOfOptions(options)), options)
 }
 
 workflow LIBRARIES {
@@ -107,8 +79,8 @@ workflow LIBRARIES {
     options
 
     main:
-    if (options.input || options.contigs) {
-        rows = channel.value(checkOutdir(completed(options.input ? readSamplesheet(options.input) : rowsOfOptions(options), options), options))
+    if (options.input || options.contigs || options.mag) {
+        rows = channel.value(checkOutdir(givenRows(options), options))
         versions = channel.empty()
     }
     else {

@@ -2,6 +2,7 @@
 
 include { BOWTIE2_BUILD } from '../../modules/local/bowtie2_build'
 include { BOWTIE2_ALIGN } from '../../modules/local/bowtie2_align'
+include { fastqOf       } from './channels'
 
 workflow MAPPING {
     take:
@@ -9,7 +10,7 @@ workflow MAPPING {
 
     main:
     kinds = rows.flatMap().branch { row ->
-        aligned: row.bam != null
+        aligned: row.fastq_1 == null
         raw: true
     }
     indices = BOWTIE2_BUILD(kinds.raw.map { row -> [row.meta, row.contigs] }.unique()).index
@@ -17,16 +18,16 @@ workflow MAPPING {
         kinds.raw
             .map { row -> [row.meta, row] }
             .combine(indices, by: 0)
-            .map { meta, row, index -> [meta + [library: row.library], [row.fastq_1, row.fastq_2].findAll { path -> path != null }, index] }
+            .map { meta, row, index -> [meta + [library: row.library], fastqOf(row), index] }
     )
     libraries = kinds.raw
         .map { row -> [row.meta + [library: row.library], row] }
         .join(BOWTIE2_ALIGN.out.bam)
         .map { _meta, row, bam -> [row, bam] }
-        .mix(kinds.aligned.map { row -> [row, row.bam] })
+        .mix(kinds.aligned.map { row -> [row, row.bam != null ? row.bam : row.depth] })
     versions = BOWTIE2_BUILD.out.versions.mix(BOWTIE2_ALIGN.out.versions)
 
     emit:
-    libraries // [row, alignments]
+    libraries // [row, alignments or a table of depths]
     versions
 }

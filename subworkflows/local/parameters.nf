@@ -45,10 +45,10 @@ def checkTogether(options, known) {
     if (!options.outdir) {
         error('--outdir is required; --help lists the parameters')
     }
-    if (options.input && (options.contigs || options.bam)) {
-        error('--input takes the place of --contigs and --bam; give one or the other')
+    if ([options.input, options.mag, options.contigs ?: options.bam].findAll().size() > 1) {
+        error('--input, --mag, and --contigs with --bam take the place of each other; give one')
     }
-    if (!options.input && !options.contigs && !options.bam && !options.simulate) {
+    if (!options.input && !options.mag && !options.contigs && !options.bam && !options.simulate) {
         error('--input is required; --help lists the parameters')
     }
     if (!options.contigs != !options.bam) {
@@ -59,29 +59,46 @@ def checkTogether(options, known) {
             error("--${name}: ${value}: no such file")
         }
     }
-    [awsbatch: 'queue', googlebatch: 'google_project'].each { profile, name ->
-        def missing = [name, 'container_registry'].find { each -> !options[each] }
+    [awsbatch: ['queue', 'aws_cli_path'], googlebatch: ['google_project']].each { profile, names ->
+        def missing = (names + ['container_registry']).find { each -> !options[each] }
         if (profile in workflow.profile.tokenize(',') && missing) {
             error("--${missing} is required with -profile ${profile}")
         }
     }
 }
 
-// `settings` are those given for the binning stages; `options` are all the others.
-def readParameters() {
-    def schema = new groovy.json.JsonSlurper().parseText(file("${projectDir}/nextflow_schema.json").text)
-    def known = schema['$defs'].values().collectEntries { group -> group['properties'] }
-    def given = params.findAll { _name, value -> value != null }.collectEntries { name, value ->
+// Whether the user gave it. Institutions' configurations set parameters of their own, which are passed over.
+def isTyped(name) {
+    def words = workflow.commandLine.tokenize().collect { word -> word.replace("'", '') }
+    def listed = '-params-file' in words ? words[words.indexOf('-params-file') + 1] : null
+    def text = listed && !listed.contains('://') && file(listed, glob: false).exists() ? file(listed, glob: false).text : ''
+    return words.any { word -> word.tokenize('=')[0] == '--' + name } || text =~ '(?<![\\w-])' + java.util.regex.Pattern.quote(name) + '["\']? *:'
+}
+
+def checked(values, known) {
+    return values.collectEntries { name, value ->
         if (!known.containsKey(name)) {
             error("--${name} is not a parameter; --help lists them")
         }
         [name, inRange(name, typed(name, value, known[name].type), known[name])]
     }
+}
+
+// Seqera Platform's form submits every switch, and one that was left at its default must not overrule the preset.
+def isFormDefault(value, about) {
+    return System.getenv('TOWER_WORKFLOW_ID') && about.type == 'boolean' && value == (about['default'] ?: false)
+}
+
+// `settings` are those given for the binning stages; `options` are all the others.
+def readParameters(values) {
+    def schema = new groovy.json.JsonSlurper().parseText(file("${projectDir}/nextflow_schema.json").text)
+    def known = schema['$defs'].values().collectEntries { group -> group['properties'] }
+    def given = checked(values.findAll { name, value -> value != null && (known.containsKey(name) || isTyped(name)) }, known)
     if (given.help || given.help_all) {
         log.info(helpText(schema, given.help_all))
         exit(0)
     }
-    def own = schema['$defs'].subMap('input_output_options', 'steps', 'libraries', 'qc', 'execution').values().collectMany { group -> group['properties'].keySet() }
+    def own = schema['$defs'].subMap('input_output_options', 'steps', 'catalogue', 'libraries', 'qc', 'execution').values().collectMany { group -> group['properties'].keySet() }
     checkTogether(given.subMap(own), known)
-    return [options: given.subMap(own), settings: given.findAll { name, _value -> !(name in own) }.sort()]
+    return [options: given.subMap(own), settings: given.findAll { name, value -> !(name in own) && !isFormDefault(value, known[name]) }.sort()]
 }

@@ -1,5 +1,7 @@
 // The parameters and software versions of a run, beside Nextflow's own trace and timeline.
 
+include { SOFTWARE_VERSIONS } from '../../modules/local/versions'
+
 workflow PIPELINE_INFO {
     take:
     given
@@ -11,10 +13,11 @@ workflow PIPELINE_INFO {
     def parameters = groovy.json.JsonOutput.toJson((given.options + given.settings).sort())
     folder.resolve("params_${given.options.trace_report_suffix}.json").text = groovy.json.JsonOutput.prettyPrint(parameters) + '\n'
 
-    versions
+    listed = versions
         .map { path -> path.text }
         .unique()
         .mix(channel.of("Workflow:\n  amber: \"${workflow.manifest.version}\"\n  nextflow: \"${nextflow.version}\"\n".toString()))
         .toSortedList()
-        .subscribe { texts -> folder.resolve('software_versions.yml').text = texts.join() }
+        .map { texts -> texts.join() }
+    SOFTWARE_VERSIONS(listed)
 }

@@ -23,11 +23,12 @@ workflow QC {
     take:
     rows
     options
+    code
 
     main:
     // One sample alone has nothing to be compared with.
     samples = rows.map { all -> samplesOf(all) }.filter { all -> !options.skip_qc && (options.qc_model || all.size() > 1) }
-    AMBER_QC_SUMMARISE(samples.flatMap { all -> all.collect { sample -> [sample.meta, sample.reads, sample.contigs] } })
+    AMBER_QC_SUMMARISE(samples.flatMap { all -> all.findAll { sample -> sample.reads }.collect { sample -> [sample.meta, sample.reads, sample.contigs] } }, code)
     sheet = AMBER_QC_SUMMARISE.out.summary
         .toList()
         .map { found -> [found.collectEntries()] }
@@ -35,8 +36,8 @@ workflow QC {
         .map { summaries, all -> all.collect { sample -> sample.cells + [reads: summaries[sample.meta]] } }
         .map { records -> records.findAll { record -> record.reads != null || record.profile != null } }
         .filter { records -> !records.isEmpty() }
-        .map { records -> sheetOf(records, 'file') }
-    results = AMBER_QC(sheet, options.qc_model ? file(options.qc_model, glob: false) : []).results
+        .map { records -> sheetOf(records, 'input_%04d/file') }
+    results = AMBER_QC(sheet, options.qc_model ? file(options.qc_model, glob: false) : [], code).results
     versions = AMBER_QC_SUMMARISE.out.versions.mix(AMBER_QC.out.versions)
 
     emit:

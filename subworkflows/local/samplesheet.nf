@@ -12,21 +12,30 @@ def headingsOf(line, mark) {
 // Nextflow stages files with a shell command, in which it leaves these characters unquoted.
 def checkStageable(place, path) {
     if (path.toString() =~ '[*?]|\\$[^(]') {
-        error("${place}: ${path}: Nextflow cannot stage a path that has \$, * or ?; rename it")
+        error("${place}: ${path.toUriString()}: Nextflow cannot stage a path that has \$, * or ?; rename it")
     }
     return path
 }
 
-def locate(place, sheet, cell) {
+def existing(pattern) {
+    def literal = file(pattern, glob: false)
+    def found = literal.exists() ? [literal] : files(pattern).findAll { path -> path.exists() }.sort()
+    if (!found) {
+        error("${pattern}: no such file")
+    }
+    return found.collect { path -> checkStageable(pattern, path) }
+}
+
+def locate(place, sheet, cell, may_be_folder) {
     def candidates = cell =~ '^(/|[a-z0-9]+://)' ? [file(cell, glob: false)] : [sheet.resolveSibling(cell), file(cell, glob: false)]
-    def found = candidates.find { path -> path.exists() }
+    def found = candidates.collect { path -> path.normalize() }.find { path -> path.exists() }
     if (found == null) {
         error("${place}: ${cell}: no such file")
     }
-    if (found.isDirectory() || found.size() == 0) {
+    if (found.isDirectory() ? !may_be_folder : found.size() == 0) {
         error("${place}: ${cell}: it is ${found.isDirectory() ? 'a folder' : 'empty'}")
     }
-    return checkStageable(place, found.normalize())
+    return checkStageable(place, found)
 }
 
 def valueOf(place, sheet, cell, about, is_required) {
@@ -42,8 +51,8 @@ def valueOf(place, sheet, cell, about, is_required) {
     if (about['enum'] && !(cell.toLowerCase() in about['enum']) || about.pattern && !(cell.toLowerCase() =~ about.pattern)) {
         error("${place}: ${cell}: ${about.errorMessage}")
     }
-    if (about.format == 'file-path') {
-        return locate(place, sheet, cell)
+    if (about.format in ['file-path', 'path']) {
+        return locate(place, sheet, cell, about.format == 'path')
     }
     return about['enum'] ? cell.toLowerCase() : java.text.Normalizer.normalize(cell, java.text.Normalizer.Form.valueOf('NFC')).replaceAll('(?U)\\s+', ' ')
 }
@@ -54,8 +63,9 @@ def checkRow(row, schema) {
             error("${row.place}, column ${name}: it is empty")
         }
     }
-    if ((row.bam == null) == (row.fastq_1 == null)) {
-        error("${row.place}, column bam: give either bam or fastq_1${row.bam == null ? '' : ', not both'}")
+    def kinds = ['bam', 'fastq_1', 'depth'].findAll { name -> row[name] != null }
+    if (kinds.size() != 1) {
+        error("${row.place}, column bam: give either ${kinds ? kinds.take(2).join(' or ') + ', not both' : 'bam, fastq_1 or depth'}")
     }
     if (row.fastq_2 != null && row.fastq_1 == null) {
         error("${row.place}, column fastq_2: it needs fastq_1")
@@ -115,7 +125,7 @@ def readSamplesheet(name) {
         error("${name}: it has no row below the header")
     }
     rows.each { row -> checkRow(row, schema) }
-    checkSame(rows, 'assembly', ['contigs'])
+    checkSame(rows, 'assembly', ['bins', 'contigs'])
     checkSame(rows, 'sample', ['control', 'profile', 'subject'])
     return rows
 }
