@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pysam
-from conftest import ROOT
+from conftest import ROOT, warm_path
 
 from amber.simulate.community import simulate_community
 
@@ -18,10 +18,14 @@ OFFLINE = {
 }
 
 
-def start_nextflow(folder, *arguments, strict=False, env=None):
+def start_nextflow(folder, *arguments, strict=False, env=None, warm=False):
+    """With `warm`, tasks start at once: see warm.py."""
     program = ROOT / f".tools/nextflow-{'25.04' if strict else '24.10'}/nextflow"
     assert program.exists(), "`make test` installs Nextflow"
     own = {"NXF_HOME": str(folder / "home"), "NXF_SYNTAX_PARSER": "v2" if strict else "v1"}
+    if warm:
+        (folder / "warm.config").write_text(f"process.beforeScript = 'export PATH=\"{warm_path()}\"'")
+        arguments += "-c", "warm.config"
     return subprocess.Popen(
         [program, *map(str, arguments)],
         cwd=folder,

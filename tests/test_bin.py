@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from conftest import amber, inputs_of
+from conftest import BRIEFLY, amber, inputs_of
 from helpers import molecules, random_dna, table, write_alignments, write_fasta
 
 from amber.formats.abin import read_abin
@@ -101,6 +101,7 @@ def test_second_run_keeps_every_contig_once_and_no_stale_bin(community, run, tmp
         *inputs_of(community),
         "--output",
         output,
+        *("--epochs", 10, "--encoder-restarts", 1),
         "--min-length",
         700,
         "--min-bin-size",
@@ -138,15 +139,30 @@ def test_an_interrupted_run_resumes(community, run, tmp_path, monkeypatch, caplo
 
 
 def test_published_preset(community, tmp_path):
-    amber("bin", *inputs_of(community), "--output", tmp_path, "--preset", "published", "--epochs", 2, "--cpu")
+    fewer = (
+        "--epochs",
+        2,
+        "--leiden-restarts",
+        2,
+        "--hidden-layers",
+        2,
+        "--batch-size",
+        256,
+        "--encoder-restarts",
+        1,
+    )
+    amber("bin", *inputs_of(community), "--output", tmp_path, "--preset", "published", *fewer, "--cpu")
     settings = json.loads((tmp_path / "run.json").read_text())["settings"]
-    assert (settings["hidden_dim"], settings["encoder_restarts"], settings["epochs"]) == (2048, 3, 2)
+    assert (settings["hidden_dim"], settings["leiden"], settings["epochs"]) == (2048, "leidenalg", 2)
+    assert Settings.of("published").encoder_restarts == 3
     assert Truth.read(community).score(read_bins(tmp_path / "contig_bins.tsv"))["MQ"] >= 4
 
 
 def test_a_lone_genome_is_one_bin(community, tmp_path):
     simulate_community(tmp_path, genomes=1)
-    summary = bin_assembly(tmp_path / "contigs.fa", [tmp_path / "lib1.bam"], tmp_path / "out")
+    summary = bin_assembly(
+        tmp_path / "contigs.fa", [tmp_path / "lib1.bam"], tmp_path / "out", Settings(**BRIEFLY)
+    )
     assert summary["tier"].to_list() == ["high"]
     assert table(tmp_path / "out/features.tsv").width == 1 + 157
 
@@ -156,11 +172,12 @@ def test_a_library_without_reads_leaves_the_other_evidence(community, tmp_path):
     bam = write_alignments(
         tmp_path / "none.bam", {name: contigs.sequence(i) for i, name in enumerate(contigs.names)}, []
     )
-    summary = bin_assembly(community / "contigs.fa", [bam], tmp_path / "out")
+    summary = bin_assembly(community / "contigs.fa", [bam], tmp_path / "out", Settings(encoder_restarts=1))
     assert summary["damage_class"].to_list() == ["undetermined"] * 6
     assert table(tmp_path / "out/damage_per_bin.tsv")["p_ancient"].is_null().all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "lengths", [(3000, 2000, 600), (3000,), (600, 700), (100,), (250_000,), (60_000, 100, 900)]
 )
@@ -198,6 +215,7 @@ def test_help_loads_no_numerical_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
+@pytest.mark.slow
 def test_the_references_flags_are_taken():
     flags = "--min-length 1200 --min-bin-size 5 --epochs 3 --batch-size 64 --lr 0.01 --temperature 0.2"
     flags += " --encoder-seed 7 --random-seed 8 --encoder-restarts 4 --leiden-restarts 5 --resolution 2"

@@ -2,17 +2,19 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
-from conftest import ROOT
+import pytest
+from conftest import ROOT, warm_path
 from helpers import table
 
 from amber.qc.model import SPACES
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_usage_examples_run(tmp_path):
     lines = re.findall(r"^\$ (.*)", (ROOT / "docs/usage.md").read_text(), re.MULTILINE)
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    environment = os.environ | {"PATH": warm_path()}
     subprocess.run(["bash", "-ec", "\n".join(lines)], cwd=tmp_path, env=environment, check=True)
     assert (tmp_path / "staged/bin_confidence.tsv").read_text() == (
         tmp_path / "run/bin_confidence.tsv"
@@ -26,6 +28,7 @@ def test_the_usage_examples_run(tmp_path):
     for path in tmp_path.glob("*/*.tsv"):
         if path.parent.name not in ("community", "cohort") and path.stem not in (
             "contig_bins",
+            "species",
             "depth",
             "detectors",
         ):
@@ -43,6 +46,6 @@ def test_the_python_examples_run(tmp_path):
 
 
 def test_links_lead_somewhere():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
         for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), (page.name, target)

@@ -93,6 +93,7 @@ def hidden_genomes(contigs=400, genomes=8):
     ), genome
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("device", DEVICES)
 def test_training_finds_the_genomes_and_repeats_exactly(device):
     features, genome = hidden_genomes()
@@ -139,6 +140,7 @@ def test_consensus_is_the_mean_of_the_restarts(kept):
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_adamw_steps_as_pytorchs_own_does():
     ours, theirs = (torch.linspace(-1, 1, 9).requires_grad_() for _ in range(2))
     for values, optimiser in (

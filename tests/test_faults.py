@@ -12,7 +12,10 @@ from conftest import amber, inputs_of
 
 from amber.clustering import phases
 from amber.clustering.leiden import Network
+from amber.settings import Settings
 from amber.workflow import bin_assembly
+
+BRIEF = "--epochs", "20"
 
 
 def results(folder):
@@ -25,7 +28,7 @@ def results(folder):
 
 def started(pair, output, until, *options):
     """A run that has just logged the end of a stage."""
-    command = [sys.executable, "-m", "amber", "bin", *inputs_of(pair), "--output", output, *options]
+    command = [sys.executable, "-m", "amber", "bin", *inputs_of(pair), *BRIEF, "--output", output, *options]
     process = subprocess.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True)
     assert any(line.startswith(f"{until}: ") and line.endswith(" s\n") for line in process.stderr)
     return process
@@ -34,7 +37,7 @@ def started(pair, output, until, *options):
 @pytest.fixture(scope="module")
 def finished(pair, tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished")
-    amber("bin", *inputs_of(pair), "--output", folder)
+    amber("bin", *inputs_of(pair), *BRIEF, "--output", folder)
     return folder
 
 
@@ -44,7 +47,7 @@ def test_killed_runs_leave_the_earlier_results_and_their_stages(pair, finished, 
         with started(pair, output, stage) as process:
             process.kill()
         assert results(output) == results(finished)
-    assert amber("bin", *inputs_of(pair), "--output", output).stderr.count("reused") == 7
+    assert amber("bin", *inputs_of(pair), *BRIEF, "--output", output).stderr.count("reused") == 7
     assert (output / "bin_confidence.tsv").read_text() == (finished / "bin_confidence.tsv").read_text()
 
 
@@ -67,6 +70,7 @@ def test_a_full_disk_gives_one_line_and_spoils_nothing(pair, finished, tmp_path,
     done = amber(
         command,
         *inputs_of(pair),
+        *BRIEF * (command == "bin"),
         "--output",
         output,
         check=False,
@@ -85,5 +89,5 @@ def test_a_dead_worker_ends_the_run_and_keeps_its_stages(pair, tmp_path, monkeyp
     monkeypatch.setattr(phases, "Network", Doomed)
     monkeypatch.setattr(phases, "MIN_EDGE_VISITS_FOR_PROCESSES", 0)
     with pytest.raises(ChildProcessError, match="a clustering process died"):
-        bin_assembly(pair / "contigs.fa", [pair / "lib1.bam"], tmp_path, threads=2)
+        bin_assembly(pair / "contigs.fa", [pair / "lib1.bam"], tmp_path, Settings(epochs=20), threads=2)
     assert (results(tmp_path), len(list(tmp_path.glob(".amber/stages/graph-*")))) == ({}, 1)

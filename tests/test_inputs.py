@@ -11,13 +11,14 @@ from itertools import groupby
 
 import pysam
 import pytest
-from conftest import ROOT, shared
+from conftest import BRIEFLY, ROOT, shared
 from helpers import contigs_of, random_dna, table, write_alignments, write_fasta
 
+from amber.assess import assess_bins
 from amber.chimera.workflow import clean_chimeras
 from amber.clustering.resolve import resolve_runs
 from amber.damage.workflow import assess_damage
-from amber.deconvolve.workflow import deconvolve
+from amber.deconvolve.workflow import correct_genomes, deconvolve
 from amber.errors import AmberError
 from amber.markers.seed_contigs import find_seeds
 from amber.qc.summary import ReadSummary
@@ -29,11 +30,13 @@ from amber.settings import Settings
 from amber.workflow import bin_assembly
 
 COMMANDS = {
-    "bin": lambda contigs, bam, bins, out: bin_assembly(contigs, [bam], out, Settings(encoder_restarts=1)),
+    "bin": lambda contigs, bam, bins, out: bin_assembly(contigs, [bam], out, Settings(**BRIEFLY)),
     "damage": lambda contigs, bam, bins, out: assess_damage(contigs, [bam], out, bins),
     "deconvolve": lambda contigs, bam, bins, out: deconvolve(contigs, [bam], out, bins),
     "chimera": lambda contigs, bam, bins, out: clean_chimeras(contigs, [bam], out, bins, min_confidence=0.01),
     "resolve": lambda contigs, bam, bins, out: resolve_runs(contigs, [bins], out, [bam]),
+    "assess": lambda contigs, bam, bins, out: assess_bins(contigs, bins, out, [bam]),
+    "correct": lambda contigs, bam, bins, out: correct_genomes(contigs, [bam], bins, out),
     "seeds": lambda contigs, bam, bins, out: find_seeds(contigs, out, bins),
 }
 
@@ -142,6 +145,7 @@ def test_bad_files_are_refused_and_leave_nothing(tmp_path, command):
         assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", COMMANDS)
 def test_unknown_bases_and_no_reads(tmp_path, command):
     sequences = {"one": SEQUENCES["one"] + "NNRYnn" * 200 + SEQUENCES["two"], "unknown": "N" * 4000}
@@ -166,6 +170,7 @@ def test_limits(tmp_path, monkeypatch, limit):
         assess_damage(write_fasta(tmp_path / "c.fa", SEQUENCES), bams, tmp_path / "out")
 
 
+@pytest.mark.slow
 def test_every_valid_file_of_the_sam_and_cram_specifications_is_read():
     folder = shared("real/hts-specs")
     worm, paths = Contigs.from_fasta(folder / "ce.fa"), sorted(folder.glob("*am"))
@@ -195,6 +200,7 @@ def test_every_valid_file_of_the_sam_and_cram_specifications_is_read():
         ), path.name
 
 
+@pytest.mark.slow
 def test_corrupt_records_never_crash_hang_or_read_out_of_bounds(tmp_path):
     done = subprocess.run(
         [sys.executable, ROOT / "tests/fuzz_alignments.py", tmp_path, "150"],

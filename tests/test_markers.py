@@ -1,5 +1,3 @@
-import lzma
-
 import numpy as np
 import pytest
 from conftest import shared
@@ -7,7 +5,9 @@ from helpers import contigs_of, markers_of, reverse_complement
 from hypothesis import given
 from hypothesis import strategies as st
 
+from amber.catalogue.genomes import together
 from amber.errors import AmberError
+from amber.markers.estimates import estimate_bins
 from amber.markers.profiles import MarkerProfiles
 from amber.markers.quality import LACKS_END, LACKS_START, WHOLE, Markers
 from amber.markers.search import find_markers
@@ -107,25 +107,24 @@ def test_own_profile_file(library, tmp_path):
         MarkerProfiles.load(tmp_path / "bad.hmm")
 
 
-def whole_genomes(paths):
-    records, labels = [], []
-    for label, path in enumerate(paths):
-        for record in lzma.decompress(path.read_bytes()).split(b">")[1:]:
-            records.append((str(len(records)), record.partition(b"\n")[2].replace(b"\n", b"")))
-            labels.append(label)
-    return Contigs.from_records(records), np.array(labels)
-
-
+@pytest.mark.slow
 def test_whole_genomes_are_complete_and_clean(library):
+    """Every eighth, and the reduced ones. `python -m benchmarks.genomes` checks them all."""
     paths = sorted(shared("genomes").glob("*.fna.xz"))
-    contigs, labels = whole_genomes(paths)
-    quality = find_markers(contigs, Settings(), 2, library).quality(labels)
-    failed = [path.name for path, high in zip(paths, quality.high, strict=True) if not high]
-    assert len(failed) <= 0.05 * len(paths), failed
+    reduced = [path for path in paths if "ycoplasm" in path.name or "Mancarchaeum" in path.name]
+    bins = together({path.name: Contigs.from_fasta(path) for path in [*paths[::8], *reduced]})
+    found = estimate_bins(bins, find_markers(bins.contigs, Settings(), 2, library))
+    assert found["completeness"].min() > 95
+    assert set(found["tier"]) == {"high"}
+    assert {name for name, is_reduced in zip(bins.names, found["reduced"], strict=True) if is_reduced} >= {
+        path.name for path in reduced
+    }
 
 
+@pytest.mark.slow
 def test_fast_search_keeps_the_full_ones_hits_in_mycoplasmas(library):
-    contigs, _ = whole_genomes(sorted(shared("genomes").glob("*ycoplasm*.fna.xz")))
+    paths = sorted(shared("genomes").glob("*ycoplasm*.fna.xz"))
+    contigs = together({path.name: Contigs.from_fasta(path) for path in paths}).contigs
     fast, full = (find_markers(contigs, Settings(marker_search=search), 2, library) for search in SEARCHES)
     assert full.presence.nnz > 200
     assert fast.presence.multiply(full.presence).sum() >= 0.99 * full.presence.nnz

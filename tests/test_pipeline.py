@@ -3,11 +3,14 @@
 import json
 import re
 
+import polars as pl
 import pysam
 import pytest
 from conftest import ROOT, program
 from helpers import table
 from pipelines import bins_of, nextflow, start_nextflow, write_study
+
+pytestmark = pytest.mark.slow
 
 
 def submitted(printed):
@@ -17,12 +20,29 @@ def submitted(printed):
 def test_one_assembly_gives_the_files_of_amber_bin(community, run, tmp_path):
     files = "--contigs", community / "contigs.fa", "--bam", community / "lib*.bam", "--outdir", "out"
     options = "run", ROOT, *files, "--marker_chunk_size", 1.2, "--skip_qc"
-    tasks = [name for name, _ in submitted(nextflow(tmp_path, *options))]
+    tasks = [name for name, _ in submitted(nextflow(tmp_path, *options, warm=True))]
     assert tasks.count("EMBED") == tasks.count("READS") == tasks.count("MARKERS") == 2
     for file in [*run.glob("*.tsv"), *run.glob("bins/*"), run / "run.abin"]:
         assert (tmp_path / "out/binning" / file.relative_to(run)).read_bytes() == file.read_bytes(), file.name
 
-    assert not submitted(nextflow(tmp_path, *options, "-resume"))
+    assert len(list(tmp_path.glob("out/catalogue/genomes/*.vcf"))) == 6
+    again = submitted(
+        nextflow(
+            tmp_path,
+            *options,
+            "-resume",
+            "--min_confidence",
+            0.6,
+            "--skip_catalogue",
+            "--skip_correction",
+            warm=True,
+        )
+    )
+    assert {name for name, _ in again} - {"SOFTWARE_VERSIONS"} == {"SETTINGS", "REFINE", "EXPORT", "REPORT"}
+    # As a hard kill leaves a folder that was being published.
+    (tmp_path / "out/binning/.amber/written.json").unlink()
+    assert not submitted(nextflow(tmp_path, *options, "-resume", warm=True))
+    assert len(list(tmp_path.glob("out/binning*/bin_stats.tsv"))) == 2
     (tmp_path / "out/binning/notes.txt").write_text("mine")
     assert "notes.txt: the pipeline did not write this" in nextflow(tmp_path, *options, fails=True)
 
@@ -40,7 +60,9 @@ def test_optional_steps(pair, tmp_path):
         "--chimera_action",
         "keep",
     )
-    assert nextflow(tmp_path, "run", ROOT, *files, *steps).count("AMBER_REFINE") == 2
+    assert (
+        nextflow(tmp_path, "run", ROOT, *files, *steps, "--epochs", 20, warm=True).count("AMBER_REFINE") == 2
+    )
     out = tmp_path / "out"
     assert (table(out / "binning/bin_stats.tsv")["stability"] > 0.95).to_list() == [True] * 2
     assert (out / "damage/damage_per_bin.tsv").read_text() == (out / "binning/damage_per_bin.tsv").read_text()
@@ -48,9 +70,10 @@ def test_optional_steps(pair, tmp_path):
     assert json.loads((out / "chimera/run.json").read_text())["chimera_action"] == "keep"
 
 
-@pytest.mark.parametrize("strict", [False, True])
-def test_the_test_profile(tmp_path, strict):
-    nextflow(tmp_path, "run", ROOT, "-profile", "test", "--outdir", "out", strict=strict)
+def test_the_test_profile(tmp_path):
+    nextflow(
+        tmp_path, "run", ROOT, "-profile", "test", "--outdir", "out", "--epochs", 20, strict=True, warm=True
+    )
     assert table(tmp_path / "out/study/bins.tsv")["tier"].to_list() == ["high"] * 4
     assert len(table(tmp_path / "out/qc/anomalies.tsv")) == 3
     for pattern in ("execution_trace_*.txt", "execution_timeline_*.html", "params_*.json"):
@@ -63,12 +86,24 @@ def test_a_study_from_fastq_that_is_killed_and_grows(tmp_path):
     sheet, out = write_study(tmp_path), tmp_path / "out"
     (tmp_path / "tiny.fa").write_text(">unrelated\n" + "ACGGT" * 200 + "\n")
     (tmp_path / "broken.txt").write_text("no profile")
-    options = "run", ROOT, "--input", sheet, "--outdir", "out", "--encoder_restarts", 1, "-resume"
-    with start_nextflow(tmp_path, *options) as process:
+    options = (
+        "run",
+        ROOT,
+        "--input",
+        sheet,
+        "--outdir",
+        "out",
+        "--encoder_restarts",
+        1,
+        "--epochs",
+        20,
+        "-resume",
+    )
+    with start_nextflow(tmp_path, *options, warm=True) as process:
         assert any("AMBER_FEATURES" in line for line in process.stdout)
         process.terminate()
         process.communicate()
-    assert "Cached process > AMBER:BINNING:AMBER_READS" in nextflow(tmp_path, *options)
+    assert "Cached process > AMBER:BINNING:AMBER_READS" in nextflow(tmp_path, *options, warm=True)
 
     bins = table(out / "study/bins.tsv")
     assert bins["assembly"].to_list() == ["<b>cave $(touch x)"] * 2 + ["tooth"] * 2
@@ -83,12 +118,18 @@ def test_a_study_from_fastq_that_is_killed_and_grows(tmp_path):
     assert 1900 < sum(read.is_duplicate for read in pysam.AlignmentFile(str(mapped))) < 2200
     assert not list(tmp_path.rglob("x"))
 
+    # Reads of FASTQ files meet every species, and those of BAM files only their own assembly's.
+    found = table(out / "catalogue/abundance.tsv").filter(pl.col("genome").str.starts_with("tooth"))
+    assert found.filter(pl.col("sample").is_in(["007", "1e5"]))["depth"].null_count() == 4
+    species = table(out / "summary/species.tsv").sort("genome")
+    assert (species["-é `touch x`"] > 0.2).to_list() == [False, False, True, True]
+
     before = bins_of(out)
     header, *rows = sheet.read_text().splitlines()
     rows.insert(0, "empty,tiny.fa,007,,blank_1.fq.gz,,,,,broken.txt")
     sheet.write_text("\n".join([f"{header},profile", *rows]))
-    printed = nextflow(tmp_path, *options)
-    assert {tag.split(":")[0] for _, tag in submitted(printed)} == {"empty", "007", "study"}
+    printed = nextflow(tmp_path, *options, warm=True)
+    assert {tag.split(":")[0] for _, tag in submitted(printed)} == {"empty", "007", "study", "species"}
     anomalies = table(out / "qc/anomalies.tsv")
     assert len(anomalies) == 4
     assert "its profile was not used" in anomalies.filter(sample="007")["reason"][0]

@@ -11,12 +11,21 @@ from conftest import ROOT, amber
 from pipelines import OFFLINE, nextflow
 
 from amber import __version__
+from amber.core.names import encoded
 from tools.write_schema import CONFIG, SCHEMA, schema
 from tools.write_schema import config as settings_config
+
+pytestmark = pytest.mark.slow
 
 PARAMETERS = {
     name: about for group in schema()["$defs"].values() for name, about in group["properties"].items()
 }
+# As nf-core's institutional configurations are.
+SITE = """
+params { config_profile_name = 'Lab'; max_memory = '2.TB'; account = 'lab' }
+process.clusterOptions = { "-A ${params.account}" }
+executor.pollInterval = '100ms'
+"""
 HEADER = "assembly,contigs,sample,bam,fastq_1,fastq_2,control\n"
 
 
@@ -25,6 +34,20 @@ def folder(tmp_path):
     for name in ("a.fa", "b.fa", "1.bam", "2.bam", "3.bam", "r.fq.gz", "$HOME.bam"):
         (tmp_path / name).write_text("stub")
     return tmp_path
+
+
+def stand_ins(programs):
+    """Stand-ins for the engines and for Slurm run each task's script as it is."""
+    programs.mkdir()
+    engine = '[ "$1" = run -o "$1" = exec ] || exit 0; bash .command.sh'
+    slurm = {
+        "sbatch": 'bash "$1" >.command.log 2>&1; echo Submitted batch job $$',
+        "squeue": "",
+        "scancel": "",
+    }
+    for name, script in (dict.fromkeys(("docker", "podman", "apptainer"), engine) | slurm).items():
+        (programs / name).write_text(f"#!/bin/bash\n{script}\ntouch .command.trace\n")
+        (programs / name).chmod(0o755)
 
 
 def config(folder, *options, **how):
@@ -101,25 +124,15 @@ def test_profiles_resolve(tmp_path, profile, expected):
         (
             "apptainer,slurm",
             ["--sif_dir", "."],
-            f"(?s)#SBATCH --gres=gpu:1.*--nv .*/amber-encoder-cuda-{__version__}.sif",
+            f"(?s)-A lab --gres=gpu:1.*CUDA_VISIBLE_DEVICES.*--nv .*/amber-encoder-cuda-{__version__}.sif",
         ),
     ],
 )
 def test_gpu_tasks_get_their_engines_flags(folder, profile, options, expected):
-    """Stand-ins for the engines and for Slurm run each task's script as it is."""
-    (folder / "programs").mkdir()
-    engine = '[ "$1" = run -o "$1" = exec ] || exit 0; bash .command.sh'
-    slurm = {
-        "sbatch": 'bash "$1" >.command.log 2>&1; echo Submitted batch job $$',
-        "squeue": "",
-        "scancel": "",
-    }
-    for name, script in (dict.fromkeys(("docker", "podman", "apptainer"), engine) | slurm).items():
-        (folder / "programs" / name).write_text(f"#!/bin/bash\n{script}\ntouch .command.trace\n")
-        (folder / "programs" / name).chmod(0o755)
+    stand_ins(folder / "programs")
     for image in ("features", "encoder-cuda", "clustering", "report"):
         (folder / f"amber-{image}-{__version__}.sif").touch()
-    (folder / "nextflow.config").write_text("executor.pollInterval = '100ms'")
+    (folder / "nextflow.config").write_text(SITE)
     files = "--contigs", "a.fa", "--bam", "1.bam", "--outdir", "out"
     path = {"PATH": f"{folder}/programs:/usr/bin:/bin"}
     nextflow(
@@ -142,6 +155,24 @@ def test_gpu_tasks_get_their_engines_flags(folder, profile, options, expected):
     assert sorted(with_gpu) == ["embed", "embed", "graph"]
 
 
+def test_a_users_own_executor_is_not_held_to_this_machines_size(folder):
+    stand_ins(folder / "programs")
+    (folder / "nextflow.config").write_text(SITE + "process.executor = 'slurm'")
+    (folder / "sheet.csv").write_text(
+        "assembly,contigs,sample,bam,depth,bins\na,a.fa,s,1.bam,,3.bam\nb,b.fa,t,,2.bam,3.bam\n"
+    )
+    options = "--input", "sheet.csv", "--outdir", "out", "--skip_binning"
+    printed = nextflow(
+        folder, "run", ROOT, "-stub", *options, env={"PATH": f"{folder}/programs:/usr/bin:/bin"}
+    )
+    assert (printed.count("AMBER_ASSESS"), printed.count("AMBER_CORRECT"), "EMBED" in printed) == (
+        2,
+        1,
+        False,
+    )
+    assert any("#SBATCH -c 6" in path.read_text() for path in folder.glob("work/*/*/.command.run"))
+
+
 def test_a_stub_run_of_every_module_with_parameters_as_strings(folder):
     text = "\ufeffMy study;;\r\n# a note\r\n Assembly ;CONTIGS;Sample;BAM;FASTQ 1;Control\r\n;;\r\n"
     text += '"a;""1""";a.fa;007;1.bam;;FALSE\r\n'
@@ -154,8 +185,11 @@ def test_a_stub_run_of_every_module_with_parameters_as_strings(folder):
         folder, "run", ROOT, "-params-file", "params.json", "--deconvolve", "false", "-stub", strict=True
     )
     modules = {path.stem for path in ROOT.glob("modules/local/*.nf") if "stub:" in path.read_text()}
-    ran = {name.lower().removeprefix("amber_") for name in re.findall(r"(\w+) \(", printed)}
-    assert modules - ran == {"deconvolve", "simulate"}
+    ran = {
+        name.lower().removeprefix("amber_").removeprefix("software_")
+        for name in re.findall(r"(\w+) \(", printed)
+    }
+    assert modules - ran == {"assess", "deconvolve", "simulate"}
     assert len(modules) == len(list(ROOT.glob("modules/local/*.nf")))
     (changed,) = folder.glob("work/*/*/changed.json")
     assert (
@@ -185,6 +219,7 @@ BAD_SHEETS = {
     HEADER + "a,a.fa,s,1.bam\na,a.fa,t,./1.bam": "row 3, column bam: this assembly has that file twice",
     HEADER + "a,a.fa,s,1.bam,,,perhaps": "row 2, column control: perhaps: it must be true or false",
     HEADER + "a,a.fa,s,1.bam,,,true": "row 2, column control: the assembly a has only controls",
+    "assembly,contigs,sample,bam,depth\na,a.fa,s,1.bam\na,a.fa,t,,2.bam": "row 3, column depth: tables",
     HEADER + "a,a.fa,s,$HOME.bam": "Nextflow cannot stage a path that has $",
 }
 BAD_OPTIONS = {
@@ -197,12 +232,69 @@ BAD_OPTIONS = {
 }
 
 
-@pytest.mark.parametrize(("case", "message"), (BAD_SHEETS | BAD_OPTIONS).items(), ids=range(15))
-def test_everything_is_checked_before_any_task(folder, case, message):
-    (folder / "sheet.csv").write_text(case)
-    options = case.split() if case in BAD_OPTIONS else ["--input", "sheet.csv"]
-    printed = nextflow(folder, "run", ROOT, *options, "--outdir", "out", fails=True)
-    assert (message in printed, "Submitted" in printed) == (True, False), printed
+CHECKS = """
+include { readParameters } from './amber/subworkflows/local/parameters'
+include { encoded ; givenRows } from './amber/subworkflows/local/libraries'
+
+workflow {
+    def cases = new groovy.json.JsonSlurper().parse(file('cases.json'))
+    file('found.json').text = groovy.json.JsonOutput.toJson(
+        names: cases.names.collect { name -> encoded(name) },
+        rows: cases.options.collect { options ->
+            try {
+                givenRows(readParameters(options).options)
+                    .collect { row -> [row.assembly, row.sample, row.contigs.name] }
+            }
+            catch (Exception refusal) {
+                (refusal.cause ?: refusal).message
+            }
+        },
+    )
+}
+"""
+NAMES = ["a b", "-x", ".x", "a.b-c_d", "~é*+%/\\", "$(x)'\"", "\N{BONE}"]
+
+
+def test_samplesheets_options_and_names(folder):
+    """In one run, since each start of Nextflow takes seconds."""
+    cases = [
+        dict(zip(words[::2], words[1::2], strict=True))
+        for words in (case.replace("--", "").split() for case in BAD_OPTIONS)
+    ]
+    for number, text in enumerate(BAD_SHEETS):
+        (folder / f"{number}.csv").write_text(text)
+        cases.append({"input": f"{number}.csv"})
+    for name in (
+        "MEGAHIT/MEGAHIT-a-1.contigs.fa.gz",
+        "MEGAHIT/QC/a-1/MEGAHIT-a-1-b.2.bam",
+        "SPAdes/SPAdes-c_contigs.fasta.gz",
+        "SPAdes/SPAdes-c_scaffolds.fasta.gz",
+        "SPAdes/QC/c/SPAdes-c-c.bam",
+    ):
+        (path := folder / "mag/Assembly" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("stub")
+    options = [case | {"outdir": "out"} for case in [*cases, {"mag": "mag"}]]
+    (folder / "cases.json").write_text(json.dumps({"names": NAMES, "options": options}))
+    for name, target in {"amber": ROOT, "assets": ROOT / "assets", SCHEMA.name: SCHEMA}.items():
+        (folder / name).symlink_to(target)
+    (folder / "checks.nf").write_text(CHECKS)
+    # Only what was typed is refused for being no parameter.
+    nextflow(folder, "run", "checks.nf", "--contig", "x")
+    found = json.loads((folder / "found.json").read_text())
+    *refusals, from_mag = found["rows"]
+    for message, refusal in zip([*BAD_OPTIONS.values(), *BAD_SHEETS.values()], refusals, strict=True):
+        assert message in refusal
+    assert from_mag == [
+        ["MEGAHIT-a-1", "b.2", "MEGAHIT-a-1.contigs.fa.gz"],
+        ["SPAdes-c", "c", "SPAdes-c_scaffolds.fasta.gz"],
+    ]
+    assert found["names"] == list(map(encoded, NAMES))
+
+
+def test_everything_is_checked_before_any_task(folder):
+    (folder / "sheet.csv").write_text(HEADER + "a,a.fa,s,1.bam\na,a.fa,t,absent.bam")
+    printed = nextflow(folder, "run", ROOT, "--input", "sheet.csv", "--outdir", "out", fails=True)
+    assert ("absent.bam: no such file" in printed, "Submitted" in printed) == (True, False), printed
 
 
 def test_help_lists_the_parameters(tmp_path):

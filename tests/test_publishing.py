@@ -47,6 +47,7 @@ def contents(path):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_publishing_may_be_stopped_at_every_step(tmp_path, stop):

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 
@@ -10,9 +11,14 @@ from conftest import ROOT, amber, inputs_of, program
 from helpers import table
 from playwright.sync_api import sync_playwright
 
+from amber.assess import assess_bins
 from amber.core.tables import write_table
+from amber.damage.workflow import assess_damage
 from amber.errors import AmberError
 from amber.report.workflow import report_run, report_study
+from amber.simulate.study import simulate_study
+
+pytestmark = pytest.mark.slow
 
 CONTIG = "</script><img/src=x/onerror=alert(1)>"
 SAMPLE = "<b id=bold>s</b>&amp;"
@@ -54,7 +60,7 @@ def study(community, run, tmp_path_factory):
     contigs.write_csv(odd / "contig_map.tsv", separator="\t", quote_style="never")
     amber("damage", *inputs_of(community)[:4], "--bins", run, "--output", folder / "blank")
     rows = [("<i>/a", "odd", SAMPLE, ""), ("<i>/a", "odd", "007", ""), ("<i>/a", "blank", "blank", "true")]
-    rows += [("1e5", run, "NA", ""), ("1e5", run, "007", "")]
+    rows += [("a.fa", run, "NA", ""), ("a.fa", run, "007", "")]
     (folder / "libraries.csv").write_text(
         "assembly,run,sample,control\n" + "".join(f"{a},{b},{c},{d}\n" for a, b, c, d in rows)
     )
@@ -92,18 +98,28 @@ def test_a_run_ends_with_a_report(run, opened):
 
     mixed = table(run / "damage_per_bin.tsv").filter(damage_class="mixed")["bin"][0]
     page.click(f"#bins td:text-is('{mixed}')")
-    page.select_option("#library", "lib2.bam")
     curves = table(run / "damage_curves.tsv").filter(bin=mixed, library="lib2.bam", end="5p")
-    observed, _, fit = page.evaluate("smiley.data.slice(0, 3).map(trace => trace.y)")
+    observed, _, fit = page.evaluate(
+        "document.querySelectorAll('.smiley')[1].data.slice(0, 3).map(trace => trace.y)"
+    )
     assert observed == pytest.approx(curves["c_to_t"].to_list())
     assert fit[0] == pytest.approx(observed[0], abs=0.015)
-    assert page.evaluate("lengths.data.map(trace => trace.name)") == ["ancient", "modern"]
+    assert page.evaluate("document.querySelector('.lengths').data.map(trace => trace.name)") == [
+        "ancient",
+        "modern",
+    ]
     assert page.locator("#map .point").count() > len(table(run / "contig_map.tsv")) > 300
 
-    page.hover("#smiley")
+    first, second = page.evaluate(
+        "[...document.querySelectorAll('.smiley')].map(plot => plot.layout.yaxis.range)"
+    )
+    assert first == second
+
+    page.locator(".smiley").first.hover()
     with page.expect_download() as download:
-        page.locator("#smiley .modebar-btn").first.click()
-    assert download.value.path().read_text().startswith("<svg")
+        page.locator(".smiley .modebar-btn").first.click()
+    assert download.value.suggested_filename == f"amber_{mixed}_lib1_bam_damage.svg"
+    assert f"{mixed}, lib1.bam" in download.value.path().read_text()
 
 
 def test_the_map_keeps_bins_together(run):
@@ -120,7 +136,7 @@ def test_names_stay_text(study, opened):
     assert CONTIG in page.text_content("#map .hovertext")
     assert page.locator("#anomalies tbody tr").first.locator("td").all_inner_texts()[::6] == [SAMPLE, CONTIG]
     assert page.text_content("#scores .xtick") == SAMPLE
-    assert page.locator("#library option").all_inner_texts() == [f"{SAMPLE} (ds)", "007 (ds)"]
+    assert page.locator("#libraries h3").all_inner_texts() == [SAMPLE, "007"]
     assert page.locator("#bold, img, body i").count() == 0
 
 
@@ -139,6 +155,7 @@ def test_multiqc_reads_the_custom_content(study, tmp_path):
     subprocess.run(command, cwd=tmp_path, env=os.environ | {"HOME": str(tmp_path)}, check=True)
     found = json.loads((tmp_path / "multiqc_data/multiqc_data.json").read_text())["report_saved_raw_data"]
     assert sorted(len(rows) for name, rows in found.items() if "amber" in name) == [2, 12]
+    assert any(key.startswith("bin_6 of a") for rows in found.values() for key in rows)
     assert "<b id=bold>" not in (tmp_path / "multiqc_report.html").read_text()
 
 
@@ -159,7 +176,10 @@ def test_a_thousand_bins_in_fifty_libraries_stay_small(run, tmp_path, opened):
     shutil.copy(run / "run.json", tmp_path)
     report_run(tmp_path, "large")
     assert (tmp_path / "report.html").stat().st_size < 15e6
-    assert opened(tmp_path).locator("#bins tbody tr").count() == 1000
+    page = opened(tmp_path)
+    assert page.locator("#bins tbody tr").count() == 1000
+    page.fill("#filter", "bin_1")
+    assert page.inner_text("#count") == "1 of 1000 bins"
 
 
 def test_runs_without_bins_reads_or_a_map(community, run, tmp_path, opened):
@@ -188,3 +208,104 @@ def test_a_blank_of_other_bins_is_refused(run, tmp_path):
     (tmp_path / "sheet").write_text(f"assembly,run,sample,control\na,{run},x,\na,{run},y,\na,blank,z,true\n")
     done = amber("report", "--libraries", tmp_path / "sheet", "--output", tmp_path / "out", check=False)
     assert "made for other bins" in done.stderr
+
+
+@pytest.fixture(scope="module")
+def cohort(tmp_path_factory):
+    """A study of five assemblies and a blank, whose last sample is modern, from bins to report."""
+    folder = tmp_path_factory.mktemp("cohort")
+    simulate_study(data := folder / "data", genomes=4, samples=5, undamaged=1, depth=6)
+    names, rows = [f"sample{number}" for number in range(1, 6)], ["assembly,run,sample,control"]
+    for name in names:
+        contigs, bins = data / name / "contigs.fa", data / name / "truth.tsv"
+        if name == "sample1":
+            table(bins).select("contig", bin=pl.lit("blend")).write_csv(bins := folder / "blend.csv")
+        assess_bins(contigs, bins, folder / name, data / name / "reads.bam")
+        assess_damage(contigs, data / name / "blank.bam", folder / f"{name}_blank", bins)
+        rows += [f"{name},{name},{name},", f"{name},{name}_blank,blank,true"]
+    (folder / "libraries.csv").write_text("\n".join(rows))
+    reads = "".join(f"{name},data/{name}/reads.fq.gz,\n" for name in names)
+    (folder / "samples.csv").write_text(f"sample,reads,control\n{reads}blank,data/blank.fq.gz,true")
+    amber("qc", "screen", "--samples", "samples.csv", "--false-alarm-rate", 0.2, "--output", "qc", cwd=folder)
+    amber("catalogue", "--libraries", "libraries.csv", "--output", "catalogue", cwd=folder)
+    given = "--libraries", "libraries.csv", "--anomalies", "qc", "--catalogue", "catalogue"
+    amber("report", *given, "--output", "study", cwd=folder)
+    return folder / "study"
+
+
+def column(page, number, name="bins"):
+    return page.locator(f"#{name} tbody tr:visible td:nth-child({number})").all_inner_texts()
+
+
+def test_a_study_shows_its_species_its_flag_and_its_methods(cohort, opened):
+    page, bins = opened(cohort), table(cohort / "bins.tsv")
+    assert "sample5" in page.locator("#anomalies tr:has(.warning) td:first-child").all_inner_texts()
+    assert len(column(page, 1, "species")) == bins["species_cluster"].n_unique()
+    ancient, modern = ((bins["damage_class"] == age).sum() for age in ("ancient", "modern"))
+    assert re.search(rf"{ancient} ancient.*\b{modern} modern", page.inner_text(".answers"), re.DOTALL)
+    methods = page.inner_text("#methods")
+    cited, listed = (re.findall(r"\[(\d)\]", part) for part in methods.split("[1] Fernandez"))
+    assert list(dict.fromkeys(cited)) == ["1", *listed]
+    assert "6 samples were screened" in methods
+    assert "were not changed" in methods
+    assert max(page.evaluate("quality.data.flatMap(trace => trace.y)")) == 25 < bins["contamination"].max()
+
+    page.select_option("#assembly", "sample3")
+    assert column(page, 2) == ["sample3"] * 2
+    assert page.evaluate("quality.data.flatMap(trace => trace.x).length") == 2
+    assert page.inner_text("#verdict").startswith("sample3 ")
+
+
+def test_the_table_filters_sorts_and_saves(cohort, opened):
+    page, bins = opened(cohort), table(cohort / "bins.tsv")
+    for text, test in {
+        "modern": pl.col("damage_class") == "modern",
+        "ancient depth>5": (pl.col("damage_class") == "ancient") & (pl.col("mean_coverage") > 5),
+        "gc=40-60": pl.col("mean_gc").is_between(0.4, 0.6),
+        ">90": pl.col("completeness") > 90,
+        "archaea": pl.lit(False),
+    }.items():
+        page.fill("#filter", text)
+        assert page.inner_text("#count") == f"{len(bins.filter(test))} of {len(bins)} bins", text
+    assert page.is_visible("#none")
+
+    page.fill("#filter", "ancient")
+    page.goto("about:blank")
+    page.go_back()
+    page.wait_for_selector("body[data-ready]")
+    assert (page.input_value("#filter"), set(column(page, 6))) == ("ancient", {"ancient"})
+    page.click("#bins th:has-text('Mbp')")
+    with page.expect_download() as download:
+        page.click("#save")
+    expected = bins.filter(damage_class="ancient").sort("total_bp", descending=True)
+    saved = table(download.value.path())
+    assert (saved.columns, saved["mean_coverage"].to_list()) == (
+        bins.columns,
+        expected["mean_coverage"].to_list(),
+    )
+
+    page.locator("#bins tbody tr:visible").first.focus()
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    assert page.input_value("#bin") == expected["bin"][1]
+
+
+def test_sorting_by_quality_and_printing(run, tmp_path, opened):
+    tiers = pl.DataFrame({"bin": [f"bin_{n}" for n in range(60)], "tier": ["low", "medium", "high"] * 20})
+    write_table(
+        tmp_path / "bin_stats.tsv",
+        tiers.join(table(run / "bin_stats.tsv").drop("bin", "tier").head(1), how="cross"),
+    )
+    shutil.copy(run / "run.json", tmp_path)
+    report_run(tmp_path, "many")
+    page = opened(tmp_path)
+    page.click("#bins th:has-text('Mbp')")
+    page.locator("#bins tbody tr").last.scroll_into_view_if_needed()
+    page.click("#bins th:has-text('Quality')")
+    assert column(page, 3)[::20] == ["high", "medium", "low"]
+    assert page.evaluate("document.querySelector('.scroll').scrollTop") == 0
+    page.emulate_media(media="print")
+    assert (
+        page.locator(".scroll").first.bounding_box()["height"]
+        >= page.locator("#bins").bounding_box()["height"]
+    )
