@@ -7,6 +7,7 @@ import argparse
 import re
 import subprocess
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import polars as pl
@@ -16,14 +17,15 @@ from amber.catalogue.workflow import catalogue_genomes
 from amber.sequence.contigs import Contigs, named_fastas
 
 
-def peers(genome: Contigs, is_archaeon: bool, folder: Path) -> tuple[list[bool], int]:
+def peers(genome: Contigs, is_archaeon: bool, folder: Path) -> tuple[dict[str, bool], int]:
     """Whether barrnap finds each rRNA gene whole, and for how many amino acids aragorn finds a tRNA."""
     genome.write_fasta(path := folder / "genome.fa")
     command = ["barrnap", "--quiet", "--kingdom", "arc" if is_archaeon else "bac", str(path)]
     lines = subprocess.check_output(command, text=True).splitlines()
-    whole = [
-        any(f"Name={gene}" in line and "partial" not in line for line in lines) for gene in GENES.values()
-    ]
+    whole = {
+        column: any(f"Name={gene}" in line and "partial" not in line for line in lines)
+        for column, gene in GENES.items()
+    }
     found = subprocess.check_output(["aragorn", "-t", "-l", "-gc11", "-w", path], text=True)
     return whole, len(set(re.findall(r"tRNA-(\w+) ", found)) & set(AMINO_ACID_CODES.split()))
 
@@ -37,16 +39,12 @@ def main() -> None:
         table = catalogue_genomes(Path(scratch, "out"), genomes=given.genomes, threads=2)
         print(table.group_by("tier", "mimag").agg(pl.len(), pl.min("completeness"), pl.sum("reduced")))
         if given.peers:
-            genes, types = 0, 0
+            agreed: Counter[str] = Counter()
             for path, row in zip(named_fastas(given.genomes), table.iter_rows(named=True), strict=True):
                 whole, count = peers(Contigs.from_fasta(path), row["domain"] == "archaea", Path(scratch))
-                genes += sum(
-                    theirs == (row[name] >= WHOLE_SHARE) for theirs, name in zip(whole, GENES, strict=True)
-                )
-                types += count == row["trna_types"]
-            print(
-                f"{genes} of {3 * len(table)} rRNA genes agree, and {types} of {len(table)} counts of tRNAs"
-            )
+                agreed.update(name for name in GENES if whole[name] == (row[name] >= WHOLE_SHARE))
+                agreed["trna_types"] += count == row["trna_types"]
+            print(f"Of {len(table)} genomes, these agree: {dict(agreed)}")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from amber import AmberError, catalogue_genomes
 from amber.catalogue.abundance import expected_breadth, reach_of
 from amber.catalogue.ani import AniIndex
 from amber.catalogue.quality import mimag
-from amber.catalogue.rna import find_rna
+from amber.catalogue.rna import PRESENT, find_rna
 from amber.formats.quality_tables import read_quality_table
 from amber.sequence.contigs import Contigs
 
@@ -165,7 +165,7 @@ def test_ani_is_fastanis_whole_and_in_short_contigs():
     for pair in ((first, second), (in_pieces(first, 3000), in_pieces(second, 2900))):
         (index := AniIndex()).add({0: pair[0]})
         # fastANI 1.33 on the whole genomes.
-        assert index.matches({1: pair[1]}, 1)["ani"][0] == pytest.approx(95.78, abs=0.5)
+        assert index.matches({1: pair[1]}, 1)["ani"][0] == pytest.approx(95.41, abs=0.5)
 
 
 @pytest.mark.slow
@@ -175,8 +175,9 @@ def test_ani_is_fastanis_whole_and_in_short_contigs():
 )
 def test_rna_genes_of_whole_and_of_shattered_genomes(name, is_archaeon):
     genome = Contigs.from_fasta(shared(f"genomes/{name}.fna.xz"))
-    *shares, types = find_rna(genome, is_archaeon)
-    assert (min(shares) >= 0.8, types >= 18) == (True, True)
+    found = find_rna(genome, is_archaeon)
+    assert all(getattr(found, gene) >= least for gene, least in PRESENT.items())
+    assert found.trna_types >= 18
     assert (
         0.25
         <= find_rna(

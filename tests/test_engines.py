@@ -45,10 +45,12 @@ def test_docker(agrees, tmp_path):
         build("docker", env)
         # As a user that the images do not know, on a read-only file system.
         tmp_path.chmod(0o755)
-        config = "process.containerOptions = '--read-only --user 12345:12345'\n"
+        config = "process.containerOptions = '--read-only --user 12345:12345 --env NUMBA_DUMP_BYTECODE=1'\n"
         config += "process.beforeScript = 'chmod 777 .'"
         scripts = agrees("-profile", "docker", config=config, env=env)
         assert all("docker run" in script for script in scripts)
+        printed = {path: path.read_text() for path in tmp_path.glob("engine/*/*/.command.out")}
+        assert not {path: text for path, text in printed.items() if "RESUME(" in text}, "a task compiled"
         for image in IMAGES:
             lacks = "python -c 'import torch'" if image not in ("encoder", "qc") else "bowtie2 --version"
             run = "docker", "run", "--rm", "--network=none", f"amber-{image}:{__version__}", "sh", "-c"

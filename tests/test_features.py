@@ -135,7 +135,7 @@ def test_published_inputs(library):
     features = extract_features(contigs_of(SEQUENCES), [evidence], Settings.of("published"))
     assert features.inputs.shape == (4, 138)
     assert features.views.shape == (4, 6, 138)
-    probed = evidence.probes.reshape(4, 6000 // layout.PROBE)
+    probed = evidence.probes[:].reshape(4, 6000 // layout.PROBE)
     for column, raw in (
         (136, np.log(probed.mean(axis=1) + 0.5)),
         (137, np.log1p(probed.std(axis=1, ddof=1))),

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from itertools import groupby
+from pathlib import Path
 
 import pysam
 import pytest
@@ -156,7 +157,8 @@ def test_unknown_bases_and_no_reads(tmp_path, command):
     )
     assert (out / "run.json").exists()
     assert not any("nan" in path.read_text().lower().split() for path in out.glob("*.tsv"))
-    for path in (*out.glob("unbinned.fa"), *out.glob("cleaned.fa")):
+    copies = ["bins/bin.fa"] if command == "assess" else ["unbinned.fa", "cleaned.fa"]
+    for path in filter(Path.exists, map(out.joinpath, copies)):
         assert Contigs.from_fasta(path).sequence(0).decode() == sequences["one"]
 
 
@@ -195,7 +197,7 @@ def test_every_valid_file_of_the_sam_and_cram_specifications_is_read():
             continue
         contigs = worm if path.name[0].isdigit() and "chr1" not in known else contigs_of(known)
         assert (
-            ReadEvidence.from_file(path, contigs, Settings()).classes[..., layout.HALF_FRAGMENTS].sum()
+            ReadEvidence.from_file(path, contigs, Settings()).classes.total[:, layout.HALF_FRAGMENTS].sum()
             == halves
         ), path.name
 

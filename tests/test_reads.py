@@ -119,20 +119,20 @@ def test_a_pair_counts_as_the_merged_read_does(tmp_path):
     pair = evidence_of(tmp_path, SEQUENCES, mates)
     for name in ("substitution_counts", "probes"):
         np.testing.assert_array_equal(getattr(pair, name), getattr(merged, name))
-    np.testing.assert_array_equal(pair.totals[:, : layout.RECORDS], merged.totals[:, : layout.RECORDS])
+    np.testing.assert_array_equal(pair.totals[:][:, : layout.RECORDS], merged.totals[:][:, : layout.RECORDS])
     assert (
-        pair.substitution_counts[0, layout.FIVE_PRIME, 0, layout.C_T]
-        == pair.substitution_counts[0, layout.THREE_PRIME, 0, layout.G_A]
+        pair.substitution_counts[:][0, layout.FIVE_PRIME, 0, layout.C_T]
+        == pair.substitution_counts[:][0, layout.THREE_PRIME, 0, layout.G_A]
         == 1
     )
-    assert (pair.molecules[0], fragment_lengths(pair.classes, pair.totals)[0][0]) == (1, 80)
+    assert (pair.molecules[0], fragment_lengths(pair.classes[:], pair.totals[:])[0][0]) == (1, 80)
 
 
 def test_reads_cut_off_by_the_run_have_no_three_prime_end(tmp_path):
     cut = [sam("one", start, ONE[start : start + 75], 16 * (start % 2)) for start in range(200)]
     found = evidence_of(tmp_path, SEQUENCES, [*cut, sam("one", 5, ONE[5:55])])
     assert found.cycles == [75]
-    assert found.substitution_counts[0, :, 0, layout.SITES].sum(axis=1).tolist() == [201, 1]
+    assert found.substitution_counts[:][0, :, 0, layout.SITES].sum(axis=1).tolist() == [201, 1]
 
 
 def test_cut_off_reads_late_in_a_file_are_noticed(tmp_path, monkeypatch):
@@ -205,7 +205,7 @@ def real(fasta, alignments):
 def test_sima_de_los_huesos():
     found = real("authentict/derived.sima.pseudo.fa", "authentict/derived.sima.pseudo.bam")
     assert LibraryDamage.of(found).kind == "ss"
-    rates = deamination(found.substitution_counts.sum(axis=0), single_stranded=True).rate[:, :3]
+    rates = deamination(found.substitution_counts.total, single_stranded=True).rate[:, :3]
     np.testing.assert_allclose(rates, [[0.113, 0.049, 0.025], [0.137, 0.084, 0.045]], atol=0.001)
 
 
@@ -213,7 +213,7 @@ def test_sima_de_los_huesos():
 def test_pydamage_rates(file):
     found = real("pydamage/NZ_JHCB02000018.1.fa", f"pydamage/{file}")
     assert found.molecules[0] == 3016
-    rates = deamination(found.substitution_counts[0], single_stranded=False).rate[layout.FIVE_PRIME, :3]
+    rates = deamination(found.substitution_counts[:][0], single_stranded=False).rate[layout.FIVE_PRIME, :3]
     np.testing.assert_allclose(rates, [0.042, 0.028, 0.029], atol=0.001)
 
 
@@ -230,5 +230,5 @@ def test_real_files_agree(fasta, first, second):
     other = real(fasta, second)
     # The later totals depend on base qualities, which rescaling lowers.
     assert_same(
-        *(replace(each, totals=each.totals[:, : layout.FAINT_DAMAGED_ENDS]) for each in (found, other))
+        *(replace(each, totals=each.totals[:][:, : layout.FAINT_DAMAGED_ENDS]) for each in (found, other))
     )

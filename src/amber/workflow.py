@@ -11,6 +11,7 @@ from amber.core.files import StrPath, StrPaths, as_paths, fingerprint, optional_
 from amber.core.folder import OutputFolder
 from amber.core.record import RunRecord
 from amber.core.stage_store import StageStore
+from amber.damage.pools import pooled
 from amber.embedding.results import Embedding, Graph
 from amber.errors import AmberError
 from amber.features.extract import extract_features
@@ -104,6 +105,7 @@ def bin_assembly(
             for file in files
         ]
         libraries = table.libraries if table else counted
+        pools = pooled(libraries, settings, threads)
         markers = store.one(
             "markers",
             Markers,
@@ -114,7 +116,7 @@ def bin_assembly(
             "features",
             Features,
             counted or [kept.digest, table and table.checksum],
-            partial(extract_features, kept, libraries, settings, threads),
+            partial(extract_features, kept, pools, settings, threads),
         )
         embeddings = store.several(
             "embed",
@@ -136,7 +138,7 @@ def bin_assembly(
             "refine",
             Binning,
             [clusters, fingerprint(assembly_graph)],
-            partial(refine, kept, libraries, markers, clusters, settings, threads, links),
+            partial(refine, kept, pools, markers, clusters, settings, threads, links),
         )
         results = Results.of_stages(assembly, libraries, markers, features, embeddings[0], binning, settings)
         summary = finish_run(results, staging, record, title_of(output), threads)

@@ -55,7 +55,7 @@ def by_sample(libraries: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(
         breadth=pl.Series(breadth).fill_nan(None),
         expected_breadth=expected_breadth(depth),
-        present=pl.when(~np.isnan(breadth) | (depth == 0)).then(pl.Series(present)),
+        present=pl.when(pl.Series(~np.isnan(breadth) | (depth == 0))).then(pl.Series(present)),
     ).with_columns(
         damage_class=pl.when(pl.col("present").eq_missing(False))
         .then(pl.lit(UNDETERMINED))

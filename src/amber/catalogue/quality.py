@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from amber.catalogue.genomes import Genome
-from amber.catalogue.rna import GENES, WHOLE_SHARE
+from amber.catalogue.rna import PRESENT
 from amber.core.files import repeated
 from amber.core.progress import log
 from amber.errors import AmberError
@@ -76,7 +76,8 @@ def with_imported(table: pl.DataFrame, imported: dict[str, pl.DataFrame]) -> pl.
 def mimag() -> pl.Expr:
     """Bowers et al. 2017, table 1. A draft with 10% contamination or more meets none of its standards."""
     completeness, contamination = pl.col("completeness"), pl.col("contamination")
-    has_rna = pl.all_horizontal(pl.col(*GENES) >= WHOLE_SHARE, pl.col("trna_types") >= FEWEST_TRNA_TYPES)
+    genes = (pl.col(gene) >= least for gene, least in PRESENT.items())
+    has_rna = pl.all_horizontal(*genes, pl.col("trna_types") >= FEWEST_TRNA_TYPES)
     return (
         pl.when(contamination >= 10)
         .then(pl.lit("none"))

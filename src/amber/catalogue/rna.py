@@ -19,6 +19,8 @@ GENES = {"rrna_5s": "5S_rRNA", "rrna_16s": "16S_rRNA", "rrna_23s": "23S_rRNA"}
 AMINO_ACID_CODES = "Ala Arg Asn Asp Cys Gln Glu Gly His Ile Leu Lys Met Phe Pro Ser Thr Trp Tyr Val"
 # As in barrnap: the E-value of a hit, and the shares of a gene below which it is ignored, and partial.
 E_VALUE, LEAST_SHARE, WHOLE_SHARE = 1e-6, 0.25, 0.8
+# The profile of the short 5S gene aligns to little more than half of some complete ones.
+PRESENT = dict(zip(GENES, (0.5, WHOLE_SHARE, WHOLE_SHARE), strict=True))
 GAP = 100
 # The two long genes are looked for only where this many words of a profile's consensus lie about in line.
 WORD, FEWEST_WORDS, DRIFT = 12, 6, 256

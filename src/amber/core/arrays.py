@@ -50,6 +50,11 @@ def sum_by(labels: Ints, values: Numbers, count: int) -> Floats:
     return (membership @ flat).astype(np.float64).reshape(count, *values.shape[1:])
 
 
+def narrowed(counts: Ints) -> Ints:
+    """In the smallest type that holds them."""
+    return counts.astype(np.min_scalar_type(counts.max(initial=0))) if counts.dtype.kind != "f" else counts
+
+
 def ratio(numerator: Numbers, denominator: Numbers, empty: float = np.nan) -> Floats:
     """Division that gives `empty` where there is nothing to divide by."""
     out = np.full(np.broadcast_shapes(np.shape(numerator), np.shape(denominator)), empty, np.float64)

@@ -2,17 +2,53 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core import caching
+
+from amber.core.sources import PACKAGE, digest_of, with_imports
 
 Function = TypeVar("Function", bound=Callable[..., object])
+SHIPPED = "kernels-are-compiled"  # a file in the package that says so
 
 
-class _SpareCache(FunctionCache):  # type: ignore[misc]
+@cache
+def _stamp(source: str) -> str:
+    return digest_of(with_imports([Path(source)]))
+
+
+class _Stamped:
+    """A kernel holds helpers and constants from other files, where Numba would not notice a change."""
+
+    _py_file: str
+
+    def get_source_stamp(self) -> str:
+        return _stamp(self._py_file)
+
+
+class _Shipped(caching.InTreeCacheLocator):  # type: ignore[misc]
+    """Kernels that were compiled into an image, which need only be read."""
+
+    def ensure_cache_path(self) -> None:
+        if not (PACKAGE / SHIPPED).exists():
+            super().ensure_cache_path()
+
+
+class _Places(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = tuple(
+        type(place.__name__, (_Stamped, place), {})
+        for place in (caching.UserProvidedCacheLocator, _Shipped, caching.UserWideCacheLocator)
+    )
+
+
+class _SpareCache(caching.FunctionCache):  # type: ignore[misc]
     """A cache only saves time, so a full disk or a file that one cut short must not stop a run."""
+
+    _impl_class = _Places
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:

@@ -10,9 +10,9 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
-import amber
 from amber.core.progress import log
 from amber.core.record import RunRecord
+from amber.core.sources import PACKAGE, digest_of
 from amber.core.storage import Stage
 from amber.errors import AmberError
 from amber.settings import STAGE_GROUPS
@@ -24,8 +24,7 @@ STAGE_FILE = re.compile(r"\.?[a-z]+-[0-9a-f]{24}-\d+\.npz(\.\d+\.partial)?")
 
 @cache
 def _code_digest() -> str:
-    sources = sorted(Path(amber.__file__).parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+    return digest_of(PACKAGE.rglob("*.py"))
 
 
 @dataclass

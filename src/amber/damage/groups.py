@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from amber.core.arrays import Bools, Floats, Ints, Numbers, ratio, sum_by
+from amber.core.parallel import gather
 from amber.damage.authenticity import MIN_AMPLITUDE, Ends, duplication
 from amber.damage.curve import Curve
 from amber.damage.library import LibraryDamage
@@ -54,12 +55,17 @@ class GroupDamage:
 
     @classmethod
     def of(
-        cls, libraries: list[ReadEvidence], library_damage: list[LibraryDamage], labels: Ints, count: int
+        cls,
+        libraries: list[ReadEvidence],
+        library_damage: list[LibraryDamage],
+        labels: Ints,
+        count: int,
+        threads: int = 0,
     ) -> Self:
-        tables = [
-            [sum_by(labels, table, count) for table in _tables(each, slice(None))] for each in libraries
-        ]
-        return cls._stacked(tables, library_damage)
+        def sums(library: ReadEvidence) -> list[Floats]:
+            return [sum_by(labels, table, count) for table in _tables(library, slice(None))]
+
+        return cls._stacked(gather(sums, libraries, threads), library_damage)
 
     @classmethod
     def of_contigs(

@@ -10,7 +10,7 @@ from amber.damage.authenticity import Ends
 from amber.damage.curve import Curve, is_single_stranded
 from amber.damage.populations import Populations, ancient_posteriors, expected_molecules, fit_populations
 from amber.reads import layout
-from amber.reads.evidence import ReadEvidence
+from amber.reads.evidence import Pool, ReadEvidence
 from amber.settings import Settings
 
 HALF_UDG_DECAY = 1.4  # the second base has under a quarter of the first one's damage
@@ -31,6 +31,8 @@ class LibraryDamage:
     @classmethod
     def of_each(cls, libraries: list[ReadEvidence], settings: Settings) -> list[Self]:
         """Preparations are given by file, and hold for each of its libraries."""
+        if pools := [each for each in libraries if isinstance(each, Pool)]:
+            return [cls.of(pool, *pool.preparation) for pool in pools]
         files = file_numbers(libraries)
         preparations = settings.preparations(files[-1] + 1)
         return [cls.of(library, *preparations[file]) for library, file in zip(libraries, files, strict=True)]
@@ -38,8 +40,7 @@ class LibraryDamage:
     @classmethod
     def of(cls, library: ReadEvidence, library_type: str = "auto", udg: str = "auto") -> Self:
         substitution_counts, classes, totals = (
-            table.sum(axis=0, dtype=np.int64)
-            for table in (library.substitution_counts, library.classes, library.totals)
+            table.total for table in (library.substitution_counts, library.classes, library.totals)
         )
         single_stranded = is_single_stranded(substitution_counts, library_type)
         ends = Ends.of(

@@ -13,9 +13,10 @@ from amber.damage.contigs import Hypotheses
 from amber.damage.curve import Curve, Substitutions, background, deamination
 from amber.damage.groups import UNDETERMINED, GroupDamage
 from amber.damage.library import UNKNOWN_KIND, LibraryDamage, file_numbers
+from amber.damage.pools import pool_numbers, pooled
 from amber.reads import layout
 from amber.reads.evidence import ReadEvidence, coverage
-from amber.reads.libraries import Libraries, library_names
+from amber.reads.libraries import Libraries, aligned, library_names
 from amber.sequence.bins import UNBINNED_NAME, Bins
 from amber.settings import Settings
 
@@ -39,11 +40,11 @@ def write_damage(
     # The unbinned contigs are one more group.
     count, labels = len(bins.names), bins.labels
     labels[labels == UNBINNED] = count
-    groups = GroupDamage.of(libraries, library_damage, labels, count + 1)
+    groups = GroupDamage.of(libraries, library_damage, labels, count + 1, threads)
     group_names = pl.Series("bin", [*bins.names, UNBINNED_NAME])
     per_bin = pl.DataFrame({"bin": group_names, **_judged(groups)}).head(count)
 
-    everything, files = groups.pooled(), file_numbers(libraries)
+    everything, files, pool_of = groups.pooled(), file_numbers(libraries), pool_numbers(libraries, settings)
     sizes = np.bincount(labels, bins.contigs.lengths, count + 1)
     per_library, per_bin_library, curves, lengths = [], [], [], []
     for number, (name, whole, library) in enumerate(zip(names, library_damage, libraries, strict=True)):
@@ -54,6 +55,7 @@ def write_damage(
             **_judged(everything.in_library(number)),
             "cut_off_at": [cycles],
             "file": [files[number] + 1],
+            "pool": [pool_of[number] + 1],
         }
         per_library.append(pl.DataFrame(about))
         here, keys = groups.in_library(number), pl.DataFrame({"bin": group_names, "library": name})
@@ -67,6 +69,9 @@ def write_damage(
         curves.append(_long(keys, _curves(here)))
         lengths.append(_long(keys, _lengths(here)))
 
+    if len(pools := aligned(pooled(libraries, settings, threads))) < len(libraries):
+        libraries, library_damage = pools, LibraryDamage.of_each(pools, settings)
+        groups = GroupDamage.of(pools, library_damage, labels, count + 1, threads)
     hypotheses = Hypotheses.of(groups, library_damage, unbinned=count)
 
     def of_contigs(rows: slice) -> pl.DataFrame:
@@ -110,7 +115,9 @@ def write_unknown_damage(folder: Path, bins: Bins, libraries: Libraries) -> pl.D
     tables = (
         per_bin := rows(bin=bins.names),
         pl.concat(per_bin_library),
-        rows(library=names, kind=[UNKNOWN_KIND] * len(names)).with_columns(cut_off_at=None, file=None),
+        rows(library=names, kind=[UNKNOWN_KIND] * len(names)).with_columns(
+            cut_off_at=None, file=None, pool=None
+        ),
         rows(contig=bins.contigs.names, bin=[group_names[label] for label in bins.labels]).drop("reason"),
         _long(keys, _curves(nothing)).clear(),
         _long(keys, _lengths(nothing)).clear(),

@@ -63,7 +63,7 @@ def _groups(libraries: list[ReadEvidence], bins: Ints) -> Ints:
     """Bins, then groups of the other contigs. Damage plays no part, so its estimate stays unbiased."""
     group, loose = bins.astype(np.int64), np.flatnonzero(bins == UNBINNED)
     classes = sum(
-        library.classes[loose, :, : layout.HALF_FRAGMENTS + 1].astype(np.int64) for library in libraries
+        library.classes[loose][..., : layout.HALF_FRAGMENTS + 1].astype(np.int64) for library in libraries
     )
     totals = sum(library.totals[loose].astype(np.int64) for library in libraries)
     mean, sd = (np.nan_to_num(values) for values in fragment_lengths(np.asarray(classes), np.asarray(totals)))

@@ -35,7 +35,7 @@ class Spool:
             contigs.starts - layout.WINDOW * first[:-1], np.diff(first)
         ) + layout.WINDOW * np.arange(first[-1])
         load = (
-            sum(library.windows[:, layout.WINDOW_HALF_FRAGMENTS] / 2 for library in libraries)
+            sum(library.windows[:][:, layout.WINDOW_HALF_FRAGMENTS] / 2 for library in libraries)
             + layout.WINDOW / BASES_PER_MOLECULE
         )
         changes = np.flatnonzero(np.diff(np.cumsum(load) // MOLECULES_PER_REGION)) + 1

@@ -58,7 +58,7 @@ def embed(
         return Embedding(features.digest, restart, device.type, np.empty((0, DIMENSIONS), np.float32))
     seed = int(np.random.SeedSequence([settings.encoder_seed, restart]).generate_state(1)[0])
     trainer = Trainer(features, markers, settings, torch.Generator(device).manual_seed(seed))
-    steps = step_count(len(features.views), settings)
+    steps = step_count(len(features.views), settings, len(features.anchors))
     for _ in trainer.train(steps):
         advance(1 / steps)
     with torch.no_grad():
@@ -67,10 +67,11 @@ def embed(
     return Embedding(features.digest, restart, device.type, torch.cat(parts).cpu().numpy())
 
 
-def step_count(examples: int, settings: Settings) -> int:
+def step_count(examples: int, settings: Settings, anchors: int = 0) -> int:
+    """A large assembly has more anchors than examples, and more genomes to tell apart."""
     if settings.epochs:
         return settings.epochs * max(1, examples // settings.batch_size)
-    return max(MIN_STEPS, round(STEPS_PER_ROOT_EXAMPLE * math.sqrt(examples)))
+    return max(MIN_STEPS, round(STEPS_PER_ROOT_EXAMPLE * math.sqrt(max(examples, anchors))))
 
 
 class Trainer:

@@ -10,7 +10,7 @@ from amber.damage.curve import Substitutions, background, deamination, fit_curve
 from amber.damage.library import LibraryDamage
 from amber.damage.populations import molecules_by_hit
 from amber.reads import layout
-from amber.reads.evidence import ReadEvidence, fragment_lengths
+from amber.reads.evidence import Pool, ReadEvidence, fragment_lengths
 from amber.settings import Settings
 
 ANCIENT_ABOVE, MODERN_BELOW = 0.6, 0.4
@@ -52,14 +52,15 @@ def damage_features(
     ]
     names = column_names(settings.damage_positions)
     if len(libraries) > 1:
-        names = [f"{name}_lib{number + 1}" for number in range(len(libraries)) for name in names]
+        kind = "pool" if isinstance(libraries[0], Pool) else "lib"
+        names = [f"{name}_{kind}{number + 1}" for number in range(len(libraries)) for name in names]
     return DamageFeatures(names, np.hstack(values), np.column_stack(summary).astype(np.float32))
 
 
 def _of_library(
     library: ReadEvidence, whole: LibraryDamage, rows: Ints, positions: int, threads: int
 ) -> tuple[Floats, Floats]:
-    depth, (mean_length, length_sd) = library.depth, fragment_lengths(library.classes, library.totals)
+    depth, (mean_length, length_sd) = library.depth, fragment_lengths(library.classes[:], library.totals[:])
     values = np.empty((len(rows), len(column_names(positions))), np.float32)
     sums = np.empty((len(rows), 6))
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from amber.damage.pools import pooled
 from amber.features.composition import chaos_game
 from amber.features.damage import damage_features
 from amber.features.inputs import encoder_inputs
@@ -25,6 +26,7 @@ def extract_features(
         (examples, 6, inputs), and each anchor's damage and chaos-game values.
     """
     anchors = np.flatnonzero(contigs.lengths >= settings.anchor_length)
+    libraries = pooled(libraries, settings, threads)
     inputs = encoder_inputs(contigs, libraries, anchors, settings, threads)
     damage = damage_features(aligned(libraries), anchors, settings, threads)
     chaos = chaos_game(contigs.take(anchors), threads).astype(np.float32)

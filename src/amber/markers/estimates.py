@@ -138,7 +138,7 @@ def _log_t(steps: Floats, freedom: float = TAIL_FREEDOM) -> Floats:
 
 def _summary(posterior: Floats) -> Floats:
     """The mean and the interval, in percent."""
-    return (
-        100
-        * np.r_[posterior @ expit(GRID), expit(np.interp(INTERVAL, posterior.cumsum() - posterior / 2, GRID))]
-    )
+    mean = posterior @ expit(GRID)
+    low, high = expit(np.interp(INTERVAL, posterior.cumsum() - posterior / 2, GRID))
+    # A long tail can draw the mean beyond the interval.
+    return 100 * np.array([mean, min(low, mean), max(high, mean)])

@@ -102,7 +102,7 @@ def _write_reads_tables(
     """Depth and damage. Returns each contig's depth, and a column of the bins' verdicts if there is one."""
     if not libraries:
         return np.full(len(bins.contigs), np.nan), []
-    write_table(folder / "depth.tsv", depths := depth_table(bins.contigs, libraries))
+    write_table(folder / "depth.tsv", depths := depth_table(bins.contigs, libraries, threads))
     if known := aligned(libraries):
         per_bin = write_damage(folder, bins, known, settings, threads)
     else:

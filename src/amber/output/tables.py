@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from amber.core.arrays import Floats
+from amber.core.parallel import gather
 from amber.embedding.results import Embedding
 from amber.features.composition import CHAOS_COLUMNS
 from amber.features.table import Features
@@ -12,12 +13,13 @@ from amber.reads.libraries import Libraries, library_names
 from amber.sequence.contigs import Contigs
 
 
-def depth_table(contigs: Contigs, libraries: Libraries) -> dict[str, Any]:
+def depth_table(contigs: Contigs, libraries: Libraries, threads: int = 1) -> dict[str, Any]:
     """In the layout of MetaBAT's jgi_summarize_bam_contig_depths."""
-    total = np.sum([library.depth for library in libraries], axis=0)
+    found = gather(lambda library: (library.depth, library.depth_variance), libraries, threads)
+    total = sum(depth for depth, _ in found)
     columns = {"contigName": contigs.names, "contigLen": contigs.lengths, "totalAvgDepth": total}
-    for name, library in zip(library_names(libraries), libraries, strict=True):
-        columns |= {name: library.depth, f"{name}-var": library.depth_variance}
+    for name, (depth, variance) in zip(library_names(libraries), found, strict=True):
+        columns |= {name: depth, f"{name}-var": variance}
     return columns
 
 

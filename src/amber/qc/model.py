@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from amber.core.arrays import Bools, Floats, robust_spread
+from amber.core.arrays import Bools, Floats, Ints, robust_spread
 from amber.core.progress import log
 from amber.core.storage import Part, Stage
 from amber.errors import AmberError
@@ -132,23 +133,27 @@ class AnomalyModel(Stage):
         each = [space.score(table) for space, table in zip(self.spaces, distances, strict=True)]
         return np.array(each).reshape(len(each), count).T
 
+    @cached_property
+    def _normal(self) -> tuple[Floats, Ints]:
+        """Its own samples' scores when held out, and their subjects."""
+        scores = self.scores([space.held_out for space in self.spaces], len(self.samples))
+        return scores, subject_numbers(self.samples)
+
     def judge(self, sample: Sample, scores: Floats, rate: float, set_aside: int = 0) -> Verdict:
         """Ranks its highest score among those of held-out normal samples, each subject counting once.
 
         Other subjects that screening has `set_aside` make up the number needed, or two anomalies would hide.
         """
-        normal = self.scores([space.held_out for space in self.spaces], len(self.samples))
-        subjects = subject_numbers(self.samples)
-        own_subject = sample.subject if sample in self.samples else None
-        others = np.array([each.subject != own_subject for each in self.samples], bool)
+        normal, subjects = self._normal
+        others = subjects != (subjects[self.samples.index(sample)] if sample in self.samples else -1)
 
         def peers(spaces: Bools) -> Bools:
             return others & np.isfinite(normal[:, spaces]).all(axis=1)
 
         # A space that too few normal samples have would keep the others from flagging.
-        used, needed = np.isfinite(scores), min(subjects_needed(rate), len(set(subjects[others])))
+        used, needed = np.isfinite(scores), min(subjects_needed(rate), len(np.unique(subjects[others])))
         for rarest in np.argsort(np.isfinite(normal).sum(axis=0), kind="stable"):
-            if len(set(subjects[peers(used)])) < needed and used.sum() > 1:
+            if len(np.unique(subjects[peers(used)])) < needed and used.sum() > 1:
                 used[rarest] = False
         if not used.any():
             return Verdict(np.nan, np.nan, np.inf, 0)
@@ -158,7 +163,7 @@ class AnomalyModel(Stage):
             normal[compared][:, used].max(axis=1),
             subjects[compared],
         )
-        weights, count = 1 / np.bincount(subjects)[subjects], len(set(subjects))
+        weights, count = 1 / np.bincount(subjects)[subjects], len(np.unique(subjects))
         count = max(count, min(count + set_aside, subjects_needed(rate)))
         order = np.argsort(-rivals)
         # The p-value of a score just above each rival.

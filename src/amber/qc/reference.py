@@ -68,16 +68,29 @@ class Reference(Part):
     cells: Cells
 
     @cached_property
+    def has_tails(self) -> bool:
+        return all(sketch.tails is not None for sketch in self.sketches)
+
+    @cached_property
     def table(self) -> tuple[Ints, Ints]:
+        return self._table(self.has_tails)
+
+    @cached_property
+    def _table_without_tails(self) -> tuple[Ints, Ints]:
+        return self._table(is_long=False) if self.has_tails else self.table
+
+    def _table(self, is_long: bool) -> tuple[Ints, Ints]:
         """Every hash, and the number of subjects that have it."""
-        own = ([self.sketches[at].hashes for at in members] for members in groups(self.subjects))
+        own = ([self.sketches[at].keys(is_long) for at in members] for members in groups(self.subjects))
         return _distinct(np.concatenate([_distinct(np.concatenate(each))[0] for each in own]))
 
     def sharing_counts(self, sketch: Sketch) -> SharingCounts:
         """Against all subjects but one: its own, if it is among them."""
-        (known, subjects), offsets = self.table, offsets_of(sketch.sizes)
-        is_member, order = sketch in self.sketches, np.argsort(sketch.hashes[: offsets[-1]])
-        wanted, counts = sketch.hashes[order], np.empty(len(order), np.int32)
+        is_long, offsets = self.has_tails and sketch.tails is not None, offsets_of(sketch.sizes)
+        known, subjects = self.table if is_long else self._table_without_tails
+        keys = sketch.keys(is_long, offsets[-1])
+        is_member, order = sketch in self.sketches, np.argsort(keys)
+        wanted, counts = keys[order], np.empty(len(order), np.int32)
         at = np.searchsorted(known, wanted).clip(max=len(known) - 1)
         counts[order] = np.where(known[at] == wanted, subjects[at] - is_member, 0)
         most = np.maximum.reduceat(counts, offsets[:-1])

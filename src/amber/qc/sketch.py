@@ -17,6 +17,7 @@ MOST_HASHES = 1 << 19
 MOST_PROBES = 1 << 15
 LONGEST_READ = 250  # bases that count, so that long reads do not use up the sketch
 KEY_BASES = 40
+TAIL_BITS = 8
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -24,9 +25,18 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 class Sketch(Part):
     """Other samples are compared with all its hashes. Its first reads, the probes, are compared with them."""
 
-    hashes: Ints  # read by read
+    hashes: Ints  # of 32 bits, read by read
     sizes: Ints  # how many each probe has, at least one
     trimers: Ints  # of each probe
+    # 8 more bits of each hash, or 1,000 samples' hashes would match new ones by chance. Not in format 1.
+    tails: Ints | None = None
+
+    def keys(self, is_long: bool, count: int | None = None) -> Ints:
+        """The first hashes, with or without their tails."""
+        if not is_long:
+            return self.hashes[:count]
+        assert self.tails is not None
+        return self.hashes[:count].astype(np.int64) << TAIL_BITS | self.tails[:count]
 
 
 class Sampled(NamedTuple):
@@ -47,7 +57,7 @@ def _mixed(word: int) -> int:
 @kernel
 def _sample(text: Bytes, offsets: Ints, highest_key: int) -> tuple[Ints, Ints]:
     """The number, key and count of hashes of each read that has any; and the hashes."""
-    reads, hashes = np.empty((3, len(offsets)), np.int64), np.empty(len(text), np.uint32)
+    reads, hashes = np.empty((3, len(offsets)), np.int64), np.empty(len(text), np.int64)
     count = size = 0
     for read in range(len(offsets) - 1):
         letters = text[offsets[read] : min(offsets[read + 1], offsets[read] + LONGEST_READ)]
@@ -65,7 +75,7 @@ def _sample(text: Bytes, offsets: Ints, highest_key: int) -> tuple[Ints, Ints]:
             forward = (forward << 2 | code & 3) & (1 << 2 * K) - 1
             backward = backward >> 2 | (3 - code & 3) << 2 * K - 2
             value = _mixed(min(forward, backward) + 1)
-            hashes[np.uint64(size)] = value >> 31
+            hashes[np.uint64(size)] = value >> 31 - TAIL_BITS
             size += (known >= K) & (value % ONE_IN == 0)
         reads[0, count], reads[1, count], reads[2, count] = read, key, size - before
         count += size > before
@@ -95,7 +105,7 @@ class SketchBuilder:
         keys, sizes, trimers, hashes = map(np.concatenate, zip(*self.parts, strict=True))
         starts = offsets_of(sizes)[:-1]
         # Reads may share a key and differ further on, so their hashes break the tie.
-        order = np.lexsort([np.add.reduceat(hashes, starts), keys])
+        order = np.lexsort([np.add.reduceat(hashes >> TAIL_BITS, starts), keys])
         order = order[np.diff(keys[order], prepend=-1) > 0]
         kept = order[np.cumsum(sizes[order]) <= MOST_HASHES]
         if len(kept) < len(order):
@@ -103,4 +113,5 @@ class SketchBuilder:
         sizes, trimers = sizes[kept], trimers[kept]
         hashes = hashes[np.arange(sizes.sum()) + np.repeat(starts[kept] - offsets_of(sizes)[:-1], sizes)]
         self.parts = [Sampled(keys[kept], sizes, trimers, hashes)]
-        return Sketch(hashes, sizes[:MOST_PROBES].astype(np.uint8), trimers[:MOST_PROBES].copy())
+        heads, tails = (hashes >> TAIL_BITS).astype(np.uint32), hashes.astype(np.uint8)
+        return Sketch(heads, sizes[:MOST_PROBES].astype(np.uint8), trimers[:MOST_PROBES].copy(), tails)

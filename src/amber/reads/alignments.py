@@ -40,7 +40,8 @@ except pysam.SamtoolsError:
 class Alignments:
     path: Path
     contigs: Contigs
-    header: Header
+    format: str
+    read_groups: dict[str, str]  # each one's library
     contig_of_reference: Ints
     library: str | None = None  # the only one that is read, if the file has several
     label: str | None = None  # the name that the user gave the file
@@ -53,12 +54,19 @@ class Alignments:
         """
         header = Header.read(path)
         if contigs is None:
-            return cls(path, Contigs.from_records([]), header, np.full(len(header.names), ABSENT))
-        return cls(path, contigs, header, _match_references(path, header, contigs))
+            contigs, matched = Contigs.from_records([]), np.full(len(header.names), ABSENT)
+        else:
+            matched = _match_references(path, header, contigs)
+        return cls(path, contigs, header.format, header.read_groups, matched.astype(np.int32))
+
+    @property
+    def header(self) -> Header:
+        """Read anew, since many files' lists of contigs would fill the memory."""
+        return Header.read(self.path)
 
     @property
     def libraries(self) -> list[str]:
-        return list(dict.fromkeys(self.header.read_groups.values()))
+        return list(dict.fromkeys(self.read_groups.values()))
 
     @property
     def name(self) -> str:
@@ -82,9 +90,7 @@ class Alignments:
         if self.library is None:
             return records
         is_first = self.number_in_file == 0
-        groups = [
-            group for group, name in self.header.read_groups.items() if (name == self.library) != is_first
-        ]
+        groups = [group for group, name in self.read_groups.items() if (name == self.library) != is_first]
         hashes = [text_hash(np.frombuffer(group.encode(), np.uint8)) for group in groups]
         return records[np.isin(read_group_hashes(data, records), hashes, invert=is_first)]
 
@@ -95,9 +101,7 @@ class Alignments:
                 self._as_bam() as handle,
                 progress("Reading alignments", self.path.stat().st_size) as advance,
             ):
-                chunks = bgzf.inflate(
-                    handle, threads, advance if self.header.format == "BAM" else lambda _: None
-                )
+                chunks = bgzf.inflate(handle, threads, advance if self.format == "BAM" else lambda _: None)
                 rest = b""
                 for chunk in after_header(chunks):
                     data = np.frombuffer(rest + chunk, np.uint8)
@@ -113,14 +117,13 @@ class Alignments:
 
     @contextmanager
     def _as_bam(self) -> Iterator[IO[bytes]]:
-        if self.header.format == "BAM":
+        if self.format == "BAM":
             with open(self.path, "rb") as handle:
                 yield handle
             return
         with tempfile.TemporaryDirectory(prefix="amber-") as folder:
-            options = (
-                self._cram_options(Path(folder)) if self.header.format == "CRAM" and len(self.contigs) else []
-            )
+            needs_contigs = self.format == "CRAM" and len(self.contigs) and len(self.contig_of_reference)
+            options = self._cram_options(Path(folder)) if needs_contigs else []
             command = [sys.executable, "-P", "-c", CONVERT, *options, str(self.path.absolute())]
             # Without REF_PATH, htslib may look for a missing reference on the network.
             environment = os.environ | {"REF_PATH": folder, "REF_CACHE": folder}
@@ -135,13 +138,14 @@ class Alignments:
                     if process.wait() in (-signal.SIGKILL, -signal.SIGTERM):
                         raise ChildProcessError(f"{self.path}: the process that decodes it was killed")
             if process.returncode:
-                hint = "; it may need its contigs" * (self.header.format == "CRAM" and not options)
-                raise ValueError(f"htslib cannot decode this {self.header.format}{hint}")
+                hint = "; it may need its contigs" * (self.format == "CRAM" and not options)
+                raise ValueError(f"htslib cannot decode this {self.format}{hint}")
 
     def _cram_options(self, folder: Path) -> list[str]:
         """Decode against the contigs. Reads on any other reference are not counted, so Ns stand in."""
         with open(folder / "reference.fa", "wb") as fasta:
-            references = self.header.names, self.header.lengths, self.contig_of_reference
+            header = self.header
+            references = header.names, header.lengths, self.contig_of_reference
             for name, length, contig in zip(*references, strict=True):
                 sequence = b"N" * length if contig == ABSENT else self.contigs.sequence(contig)
                 fasta.write(b">%s\n%s\n" % (name.encode(), sequence))

@@ -1,7 +1,7 @@
 """All that binning needs from one library, in memory that does not depend on its number of reads."""
 
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ from scipy.ndimage import median_filter
 
 from amber.core.arrays import Bytes, Floats, Ints, Numbers, offsets_of, ratio
 from amber.core.files import StrPath
+from amber.core.packed import PackedRows
 from amber.core.parallel import gather
 from amber.core.storage import Stage
 from amber.reads import layout
@@ -21,6 +22,7 @@ from amber.sequence.contigs import Contigs
 from amber.settings import Settings
 
 SHORTEST_RUN = 35  # cycles
+TABLES = "substitution_counts", "classes", "totals", "windows", "probes"
 
 
 def first_cells(lengths: Ints, width: int) -> Ints:
@@ -35,11 +37,11 @@ class ReadEvidence(Stage):
     name: str
     lengths: Ints  # of the contigs
     cycles: list[int]  # read lengths at which sequencing stopped short of the molecule's end
-    substitution_counts: Ints  # contig, end, position, pairing
-    classes: Ints  # contig, length class, count
-    totals: Ints  # contig, sum
-    windows: Ints  # window, count
-    probes: Ints  # depth at each probe
+    substitution_counts: PackedRows  # contig, end, position, pairing
+    classes: PackedRows  # contig, length class, count
+    totals: PackedRows  # contig, sum
+    windows: PackedRows  # window, count
+    probes: PackedRows  # depth at each probe
     # Rows of two contigs, and the number of reads near an end of one whose mate is on the other.
     mates: Ints = field(default_factory=lambda: np.empty((0, 3), np.int64))
     number_in_file: int = 0  # among the libraries that share it
@@ -68,13 +70,10 @@ class ReadEvidence(Stage):
         counts.totals[:, layout.COVERED] = np.add.reduceat(
             covered, first_cells(contigs.lengths, 64)[:-1], dtype=int
         )
-        tables = counts._asdict()
-        del tables["places"], tables["covered"]
-        narrowed = {
-            name: table.astype(np.min_scalar_type(table.max(initial=0))) for name, table in tables.items()
-        }
+        tables = gather(PackedRows.of, (getattr(counts, name) for name in TABLES), threads)
+        packed = dict(zip(TABLES, tables, strict=True))
         about = contigs.digest, alignments.name, contigs.lengths, cycles
-        return cls(*about, **narrowed, mates=mates, number_in_file=alignments.number_in_file)
+        return cls(*about, **packed, mates=mates, number_in_file=alignments.number_in_file)
 
     @classmethod
     def migrated(cls, values: dict[str, Any], version: int) -> dict[str, Any]:
@@ -84,27 +83,43 @@ class ReadEvidence(Stage):
         substitutions, classes, totals = (values.pop(name) for name in ("pairings", "classes", "totals"))
         look_alikes = substitutions[..., [layout.OTHER] * 2]
         five_prime = classes[..., [layout.ENDS, layout.DAMAGED_ENDS]] / np.float32(2)
-        return values | {
+        values |= {
             "substitution_counts": np.concatenate([substitutions, look_alikes], axis=-1),
             "classes": np.concatenate([classes, five_prime], axis=-1),
             "totals": np.pad(totals, ((0, 0), (0, layout.TOTALS - totals.shape[1]))),
         }
+        return values | {name: PackedRows.of(values[name]) for name in TABLES}
 
-    @cached_property
+    @property
     def depth(self) -> Floats:
-        return self.totals[:, layout.BASES] / self.lengths
+        return self.totals[:][:, layout.BASES] / self.lengths
 
-    @cached_property
+    @property
     def depth_variance(self) -> Floats:
-        first = first_cells(self.lengths, layout.PROBE)
+        first, probes = first_cells(self.lengths, layout.PROBE), self.probes[:]
         count = np.diff(first)
-        total = np.add.reduceat(self.probes, first[:-1], dtype=np.float64)
-        squares = np.add.reduceat(np.square(self.probes, dtype=np.float64), first[:-1])
+        total = np.add.reduceat(probes, first[:-1], dtype=np.float64)
+        squares = np.add.reduceat(np.square(probes, dtype=np.float64), first[:-1])
         return ratio(squares - total**2 / count, count - 1, empty=0).clip(0)
 
-    @cached_property
+    @property
     def molecules(self) -> Floats:
-        return self.classes[:, :, layout.HALF_FRAGMENTS].sum(axis=1) / 2
+        return self.classes[:][:, :, layout.HALF_FRAGMENTS].sum(axis=1) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Pool(ReadEvidence):
+    """The counts of several libraries that were prepared alike."""
+
+    preparation: tuple[str, str] = ("auto", "auto")  # the library type and UDG treatment, as given
+
+    @classmethod
+    def of(cls, name: str, libraries: list[ReadEvidence], library_type: str, udg: str) -> Self:
+        first, mates = libraries[0], np.concatenate([each.mates for each in libraries])
+        tables = {table: PackedRows.sum_of([getattr(each, table) for each in libraries]) for table in TABLES}
+        return cls(
+            first.digest, name, first.lengths, [], **tables, mates=mates, preparation=(library_type, udg)
+        )
 
 
 def coverage(totals: Numbers, lengths: Numbers) -> tuple[Floats, Floats]:

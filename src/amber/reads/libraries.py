@@ -1,6 +1,7 @@
 """A library is known by its alignments, or only by a column of depths."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from amber.core.names import tidy
@@ -21,12 +22,14 @@ def load_libraries(paths: Sequence[Path], digest: str) -> Libraries:
     """From files of `amber reads`, all of alignments or all of tables."""
     if kind_of(paths[0]) == DepthTable.__name__:
         return [library for path in paths for library in DepthTable.load(path, digest).libraries]
-    libraries = []
+    libraries: list[ReadEvidence] = []
     for path in paths:
         is_merged = kind_of(path) == MergedLibraries.__name__
-        libraries += (
+        found = (
             MergedLibraries.load(path, digest).libraries if is_merged else [ReadEvidence.load(path, digest)]
         )
+        # One array of lengths serves all.
+        libraries += [replace(each, lengths=(libraries or found)[0].lengths) for each in found]
     return libraries
 
 

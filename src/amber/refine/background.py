@@ -10,8 +10,8 @@ from amber.refine.reads import ReadTerm
 from amber.sequence.binning import is_fragmentary
 
 BASES_PER_COMPONENT = 400_000
-MAX_NEW_COMPONENTS = 60
-MAX_CONTIGS = 40_000
+# At most this many new components, or one for every few that there are; and the contigs that start each.
+MAX_NEW_COMPONENTS, OLD_PER_NEW, CONTIGS_PER_COMPONENT = 60, 4, 667
 MIN_UNEXPLAINED_SHARE = 0.01
 COMPOSITION_AXES = 12
 BLEND_CONTAMINATION = 50
@@ -27,17 +27,18 @@ def with_background(
         for contigs, is_blend in zip(members, blended, strict=True)
         if not (is_blend and is_fragmentary(inputs.lengths[contigs]))
     ]
-    added = _new_components(inputs, np.flatnonzero(labels_of(kept, len(inputs.lengths)) == UNBINNED), rng)
+    loose = np.flatnonzero(labels_of(kept, len(inputs.lengths)) == UNBINNED)
+    added = _new_components(inputs, loose, max(MAX_NEW_COMPONENTS, len(kept) // OLD_PER_NEW), rng)
     return kept + added if added else members
 
 
-def _new_components(inputs: MixtureInputs, contigs: Ints, rng: np.random.Generator) -> list[Ints]:
+def _new_components(inputs: MixtureInputs, contigs: Ints, most: int, rng: np.random.Generator) -> list[Ints]:
     """Group unexplained contigs by composition, depth and fragment length."""
     bases = inputs.lengths[contigs].sum()
-    count = min(int(bases // BASES_PER_COMPONENT), MAX_NEW_COMPONENTS, len(contigs) // 20)
+    count = min(int(bases // BASES_PER_COMPONENT), most, len(contigs) // 20)
     if not count or bases < MIN_UNEXPLAINED_SHARE * inputs.lengths.sum():
         return []
-    contigs = np.sort(rng.permutation(contigs)[:MAX_CONTIGS])
+    contigs = np.sort(rng.permutation(contigs)[: most * CONTIGS_PER_COMPONENT])
     words = inputs.term(Composition).points(contigs)
     words -= words.mean(axis=0)
     usage = words @ np.linalg.eigh(words.T @ words)[1][:, -COMPOSITION_AXES:]

@@ -65,7 +65,7 @@ def stabilised(count: Floats) -> Floats:
 def sized_molecules(library: ReadEvidence, rows: slice) -> Floats:
     """By length class. A long fragment has fewer places in a short contig: weigh each by those it lacks."""
     room = (1 - layout.CLASS_LENGTHS / library.lengths[rows, None]).clip(0.3)
-    return library.classes[rows, : layout.UNSIZED, layout.HALF_FRAGMENTS] / room / 2
+    return library.classes[rows][:, : layout.UNSIZED, layout.HALF_FRAGMENTS] / room / 2
 
 
 def log_length_moments(molecules: Floats) -> tuple[Floats, Floats]:

@@ -9,16 +9,14 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
 
-from amber.core.arrays import Floats, Ints, sum_by
+from amber.core.arrays import Floats, Ints
 from amber.core.compiled import kernel, summing_kernel
 from amber.refine.terms import ContigSubset, log_sum_exp, read_covariates, relative_length
 
 CORE, OUTLYING = 0, 1
 FREEDOM = 5.0
 FLOOR = 1e-3  # molecules per base, added so that an absent genome has a logarithm
-MAX_POOLS = 24  # more are pooled with their likes, since the work grows with the cube of their number
 LENGTH_POWER = -0.5  # of the variance between contigs
 FIRST_SPREADS = np.array([0.12, 0.7])
 FIRST_CORE_SHARE, STATE_PSEUDOCOUNTS = 0.8, np.array([9.0, 1.0])
@@ -96,25 +94,22 @@ def _scatter(offsets: Floats, weights: Floats, owner: Ints, count: int) -> Float
 
 @dataclass(frozen=True)
 class Depth:
-    pools: Ints  # each library's column
-    molecules: Floats  # contig, column
+    molecules: Floats  # contig, library
     lengths: Floats
     scales: Floats  # of the variance between contigs, by each one's length
     covariates: Floats  # contig: GC content, and 1 / length for the reads that contigs' ends lose
-    slopes: Floats  # covariate, column
-    levels: Floats  # contig, column: log molecules per base, with the covariates' effects taken out
-    usual: Floats  # state, column, column: the covariance that components lean on
+    slopes: Floats  # covariate, library
+    levels: Floats  # contig, library: log molecules per base, with the covariates' effects taken out
+    usual: Floats  # state, library, library: the covariance that components lean on
 
     @classmethod
     def of(cls, molecules: Floats, lengths: Floats, gc: Floats) -> Self:
-        pools = _pools(molecules, lengths)
-        size = pools.max() + 1
-        molecules = sum_by(pools, molecules.T, size).T.astype(np.float32, order="C")
+        size = molecules.shape[1]
         scales = np.exp(LENGTH_POWER * relative_length(lengths))
         covariates = read_covariates(gc, lengths)
         usual = FIRST_SPREADS[:, None, None] ** 2 * (np.eye(size) + 1) / 2
         levels = _levels(molecules, lengths[:, None])
-        return cls(pools, molecules, lengths, scales, covariates, np.zeros((2, size)), levels, usual)
+        return cls(molecules, lengths, scales, covariates, np.zeros((2, size)), levels, usual)
 
     def densities(self, contigs: Ints, components: Ints, states: States) -> tuple[Floats, Floats]:
         return _log_densities(self.levels, self.lengths, self.scales, contigs, components, states)
@@ -197,11 +192,3 @@ def _levels(molecules: Floats, exposure: Floats) -> Floats:
     padded = molecules + FLOOR * exposure
     # The second term undoes the bias of a small count's logarithm.
     return (np.log(padded / exposure) + molecules / (2 * padded**2)).astype(np.float32)
-
-
-def _pools(molecules: Floats, lengths: Floats) -> Ints:
-    if molecules.shape[1] <= MAX_POOLS:
-        return np.arange(molecules.shape[1])
-    longest = np.argsort(-lengths, kind="stable")[:5000]
-    roots = np.sqrt(molecules[longest] / (molecules[longest].sum(axis=0) + 1)).T
-    return fcluster(linkage(roots, "ward"), MAX_POOLS, "maxclust") - 1

@@ -7,6 +7,7 @@ from scipy.special import logit
 
 from amber.core.arrays import Ints
 from amber.core.parallel import gather
+from amber.damage.pools import pooled
 from amber.markers.domains import sequence_traits
 from amber.markers.quality import Markers
 from amber.reads.libraries import Libraries, aligned
@@ -41,6 +42,7 @@ def mixture_inputs(
     settings: Settings,
     threads: int,
 ) -> MixtureInputs:
+    libraries = pooled(libraries, settings, threads)
     tokens, lengths = tokenise(contigs, threads), contigs.lengths.astype(np.float32)
     coding = gene_layout(tokens)[0].astype(np.float32) / lengths
     terms: dict[str, Term] = {

@@ -44,7 +44,7 @@ class ReadTerm:
         if known := aligned(libraries):
             damage = LibraryDamage.of_each(known, settings)
             decay, damaged = Decay.of(known, damage, contigs.gc), [each.is_damaged for each in damage]
-            strains = Strains(known, np.array(damaged)) if settings.strains and any(damaged) else None
+            strains = Strains.of(known, np.array(damaged)) if settings.strains and any(damaged) else None
         depth, no_bin = Depth.of(molecules, lengths, contigs.gc), np.full(len(lengths), NEVER, np.float32)
         return cls(depth, decay, strains, lengths >= settings.anchor_length, settings.background, no_bin)
 
@@ -90,8 +90,7 @@ class ReadTerm:
         both = self._fit(subset)
         if not self.strains:
             return both
-        (states,), pooling = both.depth, np.eye(self.depth.levels.shape[1])[self.depth.pools]
-        strains, mixed = self.strains.fit(subset, both.decay[0], pooling)
+        (states,), (strains, mixed) = both.depth, self.strains.fit(subset, both.decay[0])
         core = slice(CORE, CORE + 1)
         centres = [thinned_centre(states.centre[:, core], strain.shares[:, None]) for strain in strains]
         depth = [
@@ -179,4 +178,4 @@ def _molecules(library: Library) -> Floats:
         return library.molecules.astype(np.float32)
     parts = slices(len(library.lengths), BATCH)
     sized = np.concatenate([sized_molecules(library, rows).sum(axis=1) for rows in parts])
-    return (sized + library.classes[:, layout.UNSIZED, layout.HALF_FRAGMENTS] / 2).astype(np.float32)
+    return (sized + library.classes[:][:, layout.UNSIZED, layout.HALF_FRAGMENTS] / 2).astype(np.float32)

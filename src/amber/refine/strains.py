@@ -1,11 +1,11 @@
 """A mixed genome's contigs are carried by both of its strains, by the ancient one, or by the modern one."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from amber.core.arrays import Bools, Floats
+from amber.core.arrays import Bools, Floats, Ints, narrowed
 from amber.damage.populations import fit_populations, pooled_ancient
 from amber.reads import layout
 from amber.reads.evidence import ReadEvidence
@@ -20,24 +20,29 @@ STRAIN_INFLATION = 2.0
 class Strain(NamedTuple):
     """What is expected of a contig that only this strain of each component carries."""
 
-    shares: Floats  # component, pool of libraries: of the molecules
+    shares: Floats  # component, library: of the molecules
     decay: DecayLevels
 
 
 @dataclass(frozen=True)
 class Strains:
-    libraries: list[ReadEvidence]
-    damaged: Bools  # per library
+    """Each field is by library."""
 
-    def fit(self, subset: ContigSubset, both: DecayLevels, pooling: Floats) -> tuple[list[Strain], Bools]:
-        """The ancient and the modern strain, and which components have both.
+    classes: list[Ints]  # the counts of `ReadEvidence.classes` that tell populations apart
+    ends: list[Ints]  # its substitutions, with the terminal positions as one
+    damaged: Bools
 
-        `pooling` has a 1 for each library's pool.
-        """
-        near = slice(layout.TERMINAL_POSITIONS)
-        classes = np.stack([subset.total(each.classes[subset.contigs]) for each in self.libraries], 1)
-        ends = np.stack(
-            [subset.total(each.substitution_counts[subset.contigs, :, near]) for each in self.libraries], 1
+    @classmethod
+    def of(cls, libraries: list[ReadEvidence], damaged: Bools) -> Self:
+        classes = [each.classes[:][..., : layout.FIVE_ENDS].copy() for each in libraries]
+        near = (each.substitution_counts[:][:, :, : layout.TERMINAL_POSITIONS] for each in libraries)
+        return cls(classes, [narrowed(table.sum(axis=2, keepdims=True)) for table in near], damaged)
+
+    def fit(self, subset: ContigSubset, both: DecayLevels) -> tuple[list[Strain], Bools]:
+        """The ancient and the modern strain, and which components have both."""
+        classes, ends = (
+            np.stack([subset.total(table[subset.contigs]) for table in tables], axis=1)
+            for tables in (self.classes, self.ends)
         )
         populations = fit_populations(classes, ends)
         everything = populations.ancient + populations.modern
@@ -52,6 +57,6 @@ class Strains:
             length = both.level[:, LENGTH] + mean - log_length_moments(everything.sum(axis=1))[0]
             level = np.column_stack([np.log(damage.clip(max=1)), length])
             tables = level, variance, STRAIN_INFLATION * both.inflation
-            shares = (molecules.sum(axis=2) @ pooling + 0.5) / (everything.sum(axis=2) @ pooling + 1)
+            shares = (molecules.sum(axis=2) + 0.5) / (everything.sum(axis=2) + 1)
             strains.append(Strain(shares, DecayLevels(*(table.astype(np.float32) for table in tables))))
         return strains, (share > MIN_STRAIN_SHARE) & (share < 1 - MIN_STRAIN_SHARE)
