@@ -51,7 +51,7 @@ def records(codes: Bytes, contigs: Contigs, on: Ints, length: int, rng: np.rando
     bases = np.pad(bases, ((0, 0), (0, length % 2)))
     packed = 16 << bases[:, ::2] | 1 << bases[:, 1::2]
     for name, value in zip(
-        table.dtype.names, (*fields, b"r", length << 4, packed, b"%" * length), strict=True
+        table.dtype.names or (), (*fields, b"r", length << 4, packed, b"%" * length), strict=True
     ):
         table[name] = value
     return table.tobytes()

@@ -24,7 +24,11 @@ def start_nextflow(folder, *arguments, strict=False, env=None, warm=False):
     assert program.exists(), "`make test` installs Nextflow"
     own = {"NXF_HOME": str(folder / "home"), "NXF_SYNTAX_PARSER": "v2" if strict else "v1"}
     if warm:
-        (folder / "warm.config").write_text(f"process.beforeScript = 'export PATH=\"{warm_path()}\"'")
+        # 25.04's strict parser knows only the profiles of the last file.
+        profiles = "\nprofiles { test { params.simulate = true } }"
+        (folder / "warm.config").write_text(
+            f"process.beforeScript = 'export PATH=\"{warm_path()}\"'{profiles}"
+        )
         arguments += "-c", "warm.config"
     return subprocess.Popen(
         [program, *map(str, arguments)],

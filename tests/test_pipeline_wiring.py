@@ -246,7 +246,7 @@ workflow {
                     .collect { row -> [row.assembly, row.sample, row.contigs.name] }
             }
             catch (Exception refusal) {
-                (refusal.cause ?: refusal).message
+                org.apache.commons.lang.exception.ExceptionUtils.getThrowables(refusal).last().message
             }
         },
     )

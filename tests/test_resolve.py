@@ -56,7 +56,9 @@ def test_the_command_takes_every_kind_of_run(community, run, tmp_path):
     assert read_bins(tmp_path / "out/contig_bins.tsv") == bins
     statistics = table(tmp_path / "out/bin_stats.tsv")
     assert statistics["stability"].to_list() == pytest.approx([2.5 / 3] * 2 + [1] * 4, abs=0.01)
-    assert statistics["completeness"].equals(table(run / "bin_stats.tsv")["completeness"])
+    # Refinement's probabilities, which only the run had, narrow the estimate.
+    own = table(run / "bin_stats.tsv")["completeness"].to_list()
+    assert statistics["completeness"].to_list() == pytest.approx(own, abs=2)
 
 
 def test_seeds_carry_the_marker_of_median_count():

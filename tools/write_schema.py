@@ -119,7 +119,8 @@ def schema() -> dict[str, Any]:
 
 
 def config() -> str:
-    defaults = {"preset": "default"} | asdict(Settings()) | dict.fromkeys(UNSET)
+    defaults = {"preset": "default"} | asdict(Settings())
+    defaults |= {name: None for name in UNSET if defaults[name] is not True}
     values = {name: json.dumps(value).replace('"', "'") for name, value in defaults.items()}
     lines = (f"    {name:20} = {value}\n" for name, value in values.items())
     note = "// The settings of the amber command. Written by tools/write_schema.py."

@@ -28,7 +28,7 @@ workflow BINNING {
 
     keyed = libraries.map { row, bam -> [row.meta + [library: row.library], row, bam] }
     AMBER_READS(keyed.map { meta, row, bam -> [meta, row.depth == null ? 'bam' : 'depth', bam, row.contigs] }, inputsOf(tasks, 'reads'))
-    counted = byAssembly(keyed.join(AMBER_READS.out.reads).map { _meta, row, _bam, reads -> [row, reads] })
+    counted = byAssembly(keyed.join(AMBER_READS.out.reads).map { _meta, row, _bam, counts -> [row, counts] })
     features = perRun(AMBER_FEATURES(counted, inputsOf(tasks, 'features')).features, runs)
 
     chunks = contigs.flatMap { meta, fasta ->
@@ -52,6 +52,7 @@ workflow BINNING {
     first_embedding = embeddings.map { meta, files -> [meta, files.first()] }
     results = AMBER_EXPORT(evidence.join(features).join(first_embedding).join(binning), inputsOf(tasks, 'export')).results
 
+    reads = counted.map { meta, _contigs, files, _preparation -> [meta, files] }
     versions = AMBER_READS.out.versions.mix(
         AMBER_MARKERS.out.versions,
         AMBER_FEATURES.out.versions,
@@ -64,6 +65,6 @@ workflow BINNING {
 
     emit:
     results
-    reads = counted.map { meta, _contigs, files, _preparation -> [meta, files] }
+    reads
     versions
 }

@@ -84,9 +84,10 @@ def checked(values, known) {
     }
 }
 
-// Seqera Platform's form submits every switch, and one that was left at its default must not overrule the preset.
-def isFormDefault(value, about) {
-    return System.getenv('TOWER_WORKFLOW_ID') && about.type == 'boolean' && value == (about['default'] ?: false)
+// A switch that was left at its default must not overrule the preset. Seqera Platform's form submits them all.
+def isLeftAlone(name, value, about) {
+    def is_default = about.type == 'boolean' && value == (about['default'] ?: false)
+    return is_default && (System.getenv('TOWER_WORKFLOW_ID') || value && !isTyped(name))
 }
 
 // `settings` are those given for the binning stages; `options` are all the others.
@@ -100,5 +101,5 @@ def readParameters(values) {
     }
     def own = schema['$defs'].subMap('input_output_options', 'steps', 'catalogue', 'libraries', 'qc', 'execution').values().collectMany { group -> group['properties'].keySet() }
     checkTogether(given.subMap(own), known)
-    return [options: given.subMap(own), settings: given.findAll { name, value -> !(name in own) && !isFormDefault(value, known[name]) }.sort()]
+    return [options: given.subMap(own), settings: given.findAll { name, value -> !(name in own) && !isLeftAlone(name, value, known[name]) }.sort()]
 }

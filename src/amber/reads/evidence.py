@@ -71,7 +71,7 @@ class ReadEvidence(Stage):
             covered, first_cells(contigs.lengths, 64)[:-1], dtype=int
         )
         tables = gather(PackedRows.of, (getattr(counts, name) for name in TABLES), threads)
-        packed = dict(zip(TABLES, tables, strict=True))
+        packed: dict[str, Any] = dict(zip(TABLES, tables, strict=True))
         about = contigs.digest, alignments.name, contigs.lengths, cycles
         return cls(*about, **packed, mates=mates, number_in_file=alignments.number_in_file)
 
@@ -116,7 +116,9 @@ class Pool(ReadEvidence):
     @classmethod
     def of(cls, name: str, libraries: list[ReadEvidence], library_type: str, udg: str) -> Self:
         first, mates = libraries[0], np.concatenate([each.mates for each in libraries])
-        tables = {table: PackedRows.sum_of([getattr(each, table) for each in libraries]) for table in TABLES}
+        tables: dict[str, Any] = {
+            table: PackedRows.sum_of([getattr(each, table) for each in libraries]) for table in TABLES
+        }
         return cls(
             first.digest, name, first.lengths, [], **tables, mates=mates, preparation=(library_type, udg)
         )

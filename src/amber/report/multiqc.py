@@ -24,6 +24,8 @@ SAMPLE_HEADERS: dict[str, dict[str, Any]] = {
     "p_value": {"title": "p", "format": "{:.3f}"},
     "reason": {"title": "Reason"},
 }
+# MultiQC takes a name for a path, and cuts off its folders and ending, which would make one row of several.
+NOT_A_PATH = str.maketrans("./", "\N{ONE DOT LEADER}\N{DIVISION SLASH}")
 
 
 def write_multiqc(folder: Path, study: Study) -> None:
@@ -48,8 +50,7 @@ def _write(
         return
     # MultiQC puts text into its page as it is.
     rows = {
-        # It also cuts a name at anything like a file's ending, which would make one row of several.
-        escape(row[key].replace(".", "\N{ONE DOT LEADER}")): {
+        escape(row[key].translate(NOT_A_PATH)): {
             column: escape(value) if isinstance(value, str) else value
             for column in headers
             if (value := row[column]) is not None
