@@ -26,6 +26,8 @@ def test_one_assembly_gives_the_files_of_amber_bin(community, run, tmp_path):
         assert (tmp_path / "out/binning" / file.relative_to(run)).read_bytes() == file.read_bytes(), file.name
 
     assert len(list(tmp_path.glob("out/catalogue/genomes/*.vcf"))) == 6
+    # As a hard kill leaves a folder that was being published.
+    (tmp_path / "out/binning/.amber/written.json").unlink()
     again = submitted(
         nextflow(
             tmp_path,
@@ -39,12 +41,11 @@ def test_one_assembly_gives_the_files_of_amber_bin(community, run, tmp_path):
         )
     )
     assert {name for name, _ in again} - {"SOFTWARE_VERSIONS"} == {"SETTINGS", "REFINE", "EXPORT", "REPORT"}
-    # As a hard kill leaves a folder that was being published.
-    (tmp_path / "out/binning/.amber/written.json").unlink()
-    assert not submitted(nextflow(tmp_path, *options, "-resume", warm=True))
     assert len(list(tmp_path.glob("out/binning*/bin_stats.tsv"))) == 2
     (tmp_path / "out/binning/notes.txt").write_text("mine")
-    assert "notes.txt: the pipeline did not write this" in nextflow(tmp_path, *options, fails=True)
+    printed = nextflow(tmp_path, *options, fails=True)
+    assert "notes.txt: the pipeline did not write this" in printed
+    assert not submitted(printed)
 
 
 def test_optional_steps(pair, tmp_path):

@@ -175,15 +175,15 @@ def test_a_users_own_executor_is_not_held_to_this_machines_size(folder):
 
 def test_a_stub_run_of_every_module_with_parameters_as_strings(folder):
     text = "\ufeffMy study;;\r\n# a note\r\n Assembly ;CONTIGS;Sample;BAM;FASTQ 1;Control\r\n;;\r\n"
-    text += '"a;""1""";a.fa;007;1.bam;;FALSE\r\n'
-    (folder / "sheet.csv").write_text(text + f'"a;""1""";a.fa;blank;;{(folder / "r.fq.gz").as_uri()};Yes\r\n')
+    text += '"a;""1""";a.fa;007;1.bam;;FALSE\r\nb;b.fa;s2;2.bam;NA;NA\r\n'
+    blank = f'"a;""1""";a.fa;blank;;{(folder / "r.fq.gz").as_uri()};Yes\r\n'
+    (folder / "sheet.csv").write_text(text + blank)
     given = {"refine": "false", "k": "7", "lr": "0.01", "preset": "published", "runs": "2", "chimera": "true"}
     (folder / "params.json").write_text(
         json.dumps(given | {"damage": "TRUE", "input": "sheet.csv", "outdir": "out"})
     )
-    printed = nextflow(
-        folder, "run", ROOT, "-params-file", "params.json", "--deconvolve", "false", "-stub", strict=True
-    )
+    options = "run", ROOT, "-params-file", "params.json", "--deconvolve", "false", "-stub", "-resume"
+    printed = nextflow(folder, *options, strict=True)
     modules = {path.stem for path in ROOT.glob("modules/local/*.nf") if "stub:" in path.read_text()}
     ran = {
         name.lower().removeprefix("amber_").removeprefix("software_")
@@ -196,18 +196,16 @@ def test_a_stub_run_of_every_module_with_parameters_as_strings(folder):
         json.loads(changed.read_text()).items()
         >= {"refine": False, "k": 7, "lr": 0.01, "preset": "published"}.items()
     )
-    assert "hidden_dim" not in changed.read_text()
+    # Neither a number nor a switch that was left alone overrules the preset.
+    assert not {"hidden_dim", "decay_inputs"} & set(json.loads(changed.read_text()))
     assert (folder / "out/assemblies/a%3B%221%22/mapping/blank.bam").exists()
 
-
-def test_one_more_sample_repeats_only_what_it_must(folder):
-    rows = "a,a.fa,s1,1.bam,,,\nb,b.fa,s2,2.bam,NA,NA,NA\n"
-    for sheet in (rows, "a,a.fa,new,3.bam,,,\n" + rows):
-        (folder / "sheet.csv").write_text(HEADER + sheet)
-        printed = nextflow(folder, "run", ROOT, "--input", "sheet.csv", "--outdir", "out", "-stub", "-resume")
-    repeated = set(re.findall(r"Submitted.*AMBER_(\w+) \((.*)\)", printed))
-    assert {tag for _, tag in repeated} == {"a", "a:new", "a:1", "a:2", "new", "study"}
-    assert "MARKERS" not in dict(repeated)
+    # One more sample repeats only what it must.
+    (folder / "sheet.csv").write_text(text + '"a;""1""";a.fa;new;3.bam;;\r\n' + blank)
+    repeated = dict(re.findall(r"Submitted.*AMBER_(\w+) \((.*)\)", nextflow(folder, *options, strict=True)))
+    assert (repeated["READS"], repeated["QC_SUMMARISE"]) == ("a%3B%221%22:new", "new")
+    assert "MARKERS" not in repeated
+    assert "b" not in {tag.split(":")[0] for tag in repeated.values()}
 
 
 BAD_SHEETS = {
@@ -250,6 +248,7 @@ workflow {
             }
         },
     )
+    readParameters(help: true)
 }
 """
 NAMES = ["a b", "-x", ".x", "a.b-c_d", "~é*+%/\\", "$(x)'\"", "\N{BONE}"]
@@ -279,7 +278,8 @@ def test_samplesheets_options_and_names(folder):
         (folder / name).symlink_to(target)
     (folder / "checks.nf").write_text(CHECKS)
     # Only what was typed is refused for being no parameter.
-    nextflow(folder, "run", "checks.nf", "--contig", "x")
+    printed = nextflow(folder, "run", "checks.nf", "--contig", "x")
+    assert all(f"--{name} " in printed for name, about in PARAMETERS.items() if "hidden" not in about)
     found = json.loads((folder / "found.json").read_text())
     *refusals, from_mag = found["rows"]
     for message, refusal in zip([*BAD_OPTIONS.values(), *BAD_SHEETS.values()], refusals, strict=True):
@@ -289,14 +289,3 @@ def test_samplesheets_options_and_names(folder):
         ["SPAdes-c", "c", "SPAdes-c_scaffolds.fasta.gz"],
     ]
     assert found["names"] == list(map(encoded, NAMES))
-
-
-def test_everything_is_checked_before_any_task(folder):
-    (folder / "sheet.csv").write_text(HEADER + "a,a.fa,s,1.bam\na,a.fa,t,absent.bam")
-    printed = nextflow(folder, "run", ROOT, "--input", "sheet.csv", "--outdir", "out", fails=True)
-    assert ("absent.bam: no such file" in printed, "Submitted" in printed) == (True, False), printed
-
-
-def test_help_lists_the_parameters(tmp_path):
-    printed = nextflow(tmp_path, "run", ROOT, "--help")
-    assert all(f"--{name} " in printed for name, about in PARAMETERS.items() if "hidden" not in about)

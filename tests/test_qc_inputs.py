@@ -3,6 +3,7 @@ import gzip
 import io
 import subprocess
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from amber.formats.spreadsheets import split_rows
 from amber.qc import sketch
 from amber.qc.axes import DamageAxes
 from amber.qc.profiles import read_merged, read_profile
+from amber.qc.reference import Cells, Reference
 from amber.qc.samples import Sample, read_samples
 from amber.qc.summary import ReadSummary
 from amber.sequence.kmers import canonical_kmers
@@ -36,7 +38,7 @@ def summary_of(path, text):
 def assert_same(first, second):
     for name in ("trimers", "tetramers", "ends", "fragments"):
         np.testing.assert_array_equal(getattr(first, name), getattr(second, name), name)
-    for name in ("hashes", "sizes", "trimers"):
+    for name in ("hashes", "tails", "sizes", "trimers"):
         np.testing.assert_array_equal(getattr(first.sketch, name), getattr(second.sketch, name), name)
 
 
@@ -292,3 +294,15 @@ def test_a_bad_column_of_a_merged_table_costs_only_its_sample(tmp_path):
     (tmp_path / "sheet").write_text("sample\na\nb\n")
     good, bad = read_samples(tmp_path / "sheet", tmp_path / "merged", faults=(faults := {}))
     assert (good.profile.shares.tolist(), bad.profile, list(faults)) == ([0.75, 0.25], None, ["b"])
+
+
+def test_hashes_that_match_only_in_their_first_32_bits_are_new(tmp_path):
+    ours = summary_of(tmp_path / "a.fq", fastq(READS)).sketch
+    reference = Reference([ours, ours], np.arange(2), Cells.of([ours]))
+
+    def new_share(tails):
+        return reference.sharing_counts(replace(ours, tails=tails)).shares[-1, 0]
+
+    assert new_share(ours.tails ^ 1) == pytest.approx(1)
+    # A sketch of format 1 has no tails, and is compared without them.
+    assert new_share(None) == new_share(ours.tails) == 0

@@ -57,6 +57,7 @@ class PackedRows(Part):
         step = _rows_per_block(self.shape)
         if isinstance(rows, slice):
             start, stop, stride = rows.indices(len(self))
+            stop = max(start, stop)
             blocks = [self._block(number) for number in range(start // step, -(-stop // step))]
             found = np.concatenate([np.empty((0, *self.shape[1:]), self.dtype), *blocks])
             return found[start % step : stop - start + start % step : stride]
