@@ -23,11 +23,12 @@ def agrees(tmp_path):
     shutil.copytree(ROOT, tmp_path / "amber", ignore=shutil.ignore_patterns(".*", "sif", "demo", "work"))
     (tmp_path / "amber/.venv").symlink_to(ROOT / ".venv")
     study = "run", "amber", "--input", write_study(tmp_path), "--deconvolve", "--chimera"
+    study += "--encoder_restarts", 1, "--epochs", 20
 
     def check(*options, config="", env=None):
         (tmp_path / "site.config").write_text(config)
         nextflow(tmp_path, *study, "--outdir", "out", "-c", "site.config", "-w", "engine", *options, env=env)
-        nextflow(tmp_path, *study, "--outdir", "plain")
+        nextflow(tmp_path, *study, "--outdir", "plain", warm=True)
         assert len(bins_of(tmp_path / "out")) == 4
         assert bins_of(tmp_path / "out") == bins_of(tmp_path / "plain")
         assert len(table(tmp_path / "out/qc/anomalies.tsv")) == 4

@@ -28,7 +28,16 @@ def git_url(folder):
 
 
 def installed(folder):
-    install = "pip", "install", "--no-deps", "--python", sys.executable, "--target", folder / "site"
+    install = (
+        "pip",
+        "install",
+        "--no-deps",
+        "--link-mode=copy",
+        "--python",
+        sys.executable,
+        "--target",
+        folder / "site",
+    )
     subprocess.run([*UV, *install, git_url(folder / "source")], check=True)
     return folder / "site"
 

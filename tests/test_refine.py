@@ -13,7 +13,7 @@ from amber.markers.search import find_markers
 from amber.reads.evidence import ReadEvidence
 from amber.refine import rounds
 from amber.refine.composition import Composition, word_frequencies
-from amber.refine.depth import CORE, FLOOR, FREEDOM, MAX_POOLS, OUTLYING, Depth, States
+from amber.refine.depth import CORE, FLOOR, FREEDOM, OUTLYING, Depth, States
 from amber.refine.rounds import refine
 from amber.refine.terms import ContigSubset, log_density
 from amber.refine.weights import best_agreement
@@ -123,15 +123,6 @@ def test_depth_density_is_a_multivariate_t(size, length, seed):
     constant = stats.multivariate_t(np.zeros(size), df=FREEDOM).logpdf(np.zeros(size))
     found = depth.densities(np.arange(2), np.zeros(2, int), states)[0][:, 0]
     np.testing.assert_allclose(found, expected - constant, atol=1e-3)
-
-
-def test_many_libraries_are_pooled_with_their_likes():
-    rng = np.random.default_rng(0)
-    counts = rng.poisson(rng.lognormal(3, 1, (200, 20)).repeat(3, axis=1))
-    depth = Depth.of(counts, np.full(200, 3000, np.float32), np.full(200, 0.5))
-    assert depth.levels.shape[1] == MAX_POOLS
-    assert all(len(set(np.flatnonzero(depth.pools == pool) // 3)) == 1 for pool in range(MAX_POOLS))
-    assert depth.molecules.sum() == counts.sum()
 
 
 def test_a_term_that_knows_nothing_loses_its_weight():

@@ -11,6 +11,7 @@ from hypothesis.extra.numpy import arrays
 from amber.core import packed
 from amber.core.packed import PackedRows
 from amber.damage import pools
+from amber.formats.depths import LibraryDepth
 from amber.reads.evidence import TABLES, ReadEvidence
 from amber.sequence.contigs import Contigs
 from amber.settings import Settings
@@ -34,6 +35,17 @@ def test_packed_rows_are_the_tables_own(counts, limit, start, stop, data):
             np.testing.assert_array_equal(found[wanted], counts[wanted])
         np.testing.assert_array_equal(found.total, counts.sum(axis=0))
         np.testing.assert_array_equal(PackedRows.sum_of([found] * 3)[:], 3 * counts)
+
+
+def test_columns_of_depth_are_pooled_with_their_likes():
+    rng, lengths = np.random.default_rng(0), np.full(200, 3000)
+    depths = rng.poisson(rng.lognormal(3, 1, (20, 200)).repeat(3, axis=0))
+    libraries = [LibraryDepth("", lengths, depth, depth) for depth in depths]
+    numbers = pools.pool_numbers(libraries, Settings())
+    assert [len(set(np.flatnonzero(numbers == pool) // 3)) for pool in np.unique(numbers)] == [1] * 24
+    np.testing.assert_array_equal(
+        sum(each.depth for each in pools.pooled(libraries, Settings())), sum(depths)
+    )
 
 
 @pytest.mark.slow
