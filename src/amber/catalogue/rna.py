@@ -11,7 +11,7 @@ from pyhmmer.easel import DigitalSequenceBlock, TextSequence
 from pyhmmer.plan7 import HMM, HMMFile, LongTargetsPipeline
 
 from amber.catalogue.genomes import joined
-from amber.core.arrays import Bytes, Ints
+from amber.core.arrays import Bools, Bytes, Ints
 from amber.core.compiled import kernel
 from amber.sequence.contigs import BASE_CODE, TEXT, UNKNOWN, Contigs, reverse_complement
 
@@ -24,6 +24,7 @@ PRESENT = dict(zip(GENES, (0.5, WHOLE_SHARE, WHOLE_SHARE), strict=True))
 GAP = 100
 # The two long genes are looked for only where this many words of a profile's consensus lie about in line.
 WORD, FEWEST_WORDS, DRIFT = 12, 6, 256
+PLAIN_WORDS = 40  # so many leave no doubt, and spare the alignment
 MARGIN = 1000  # for insertions, which Patescibacteria's genes often have
 SHORTEST_SEEDED = 1000
 
@@ -42,13 +43,19 @@ class GeneProfile:
     hmm: "HMM[Any]"
 
     @cached_property
-    def _places(self) -> Ints:
-        """Each word's place in the consensus, from 1; 0 if it has none."""
+    def _own_words(self) -> tuple[Ints, Ints, Bools]:
+        """The consensus' words, sorted; their places; and which last 8 bases any of them has."""
         consensus = np.frombuffer((self.hmm.consensus or "").upper().replace("U", "T").encode(), np.uint8)
-        places = np.zeros(4**WORD, np.int16)
-        words = _words(consensus)
-        places[words[words >= 0]] = np.flatnonzero(words >= 0) + 1
-        return places
+        words, places = np.unique(_words(consensus)[: 1 - WORD], return_index=True)
+        return words, places + 1, np.bincount(words.astype(np.uint16), minlength=1 << 16) > 0
+
+    def _shared_words(self, text: Bytes) -> tuple[Ints, Ints]:
+        """Where each lies in the text, and in the consensus."""
+        (own, places, has_ending), words = self._own_words, _words(text)
+        sites = np.flatnonzero(has_ending[words.astype(np.uint16)] & (words >= 0))
+        nearest = np.searchsorted(own, words[sites]).clip(max=len(own) - 1)
+        is_shared = own[nearest] == words[sites]
+        return sites[is_shared], places[nearest[is_shared]]
 
     def stretches(self, strands: list[Bytes]) -> list[Bytes]:
         """Those that may hold the gene, the likeliest first."""
@@ -56,16 +63,30 @@ class GeneProfile:
             return strands
         found = []
         for text in strands:
-            starts, counts = np.unique(_gene_starts(text, self._places) // DRIFT * DRIFT, return_counts=True)
+            sites, places = self._shared_words(text)
+            starts, counts = np.unique((sites - places) // DRIFT * DRIFT, return_counts=True)
             for start, count in zip(
                 starts[counts >= FEWEST_WORDS], counts[counts >= FEWEST_WORDS], strict=True
             ):
                 found.append((count, text[max(0, start - MARGIN) : start + self.hmm.M + MARGIN]))
         return [text for _, text in sorted(found, key=lambda each: -each[0])]
 
+    def is_plainly_whole(self, text: Bytes) -> bool:
+        """Whether words in line span the gene, and one contig has room for all of it."""
+        sites, places = self._shared_words(text)
+        in_line = np.abs(sites - places - np.median(sites - places)) < DRIFT
+        # Without the outermost words, which may lie in line by chance.
+        sites, places = sites[in_line][1:-1], places[in_line][1:-1]
+        if len(sites) < PLAIN_WORDS or places[-1] - places[0] < WHOLE_SHARE * self.hmm.M:
+            return False
+        start, stop = sites[0] - places[0], sites[-1] + self.hmm.M - places[-1]
+        return start >= 0 and stop <= len(text) and TEXT[UNKNOWN] not in text[start:stop]
+
     def share_found(self, strands: list[Bytes]) -> float:
-        alphabet, best = self.hmm.alphabet, 0.0
-        for text in self.stretches(strands):
+        alphabet, best, stretches = self.hmm.alphabet, 0.0, self.stretches(strands)
+        if self.hmm.M >= SHORTEST_SEEDED and any(map(self.is_plainly_whole, stretches)):
+            return 1.0
+        for text in stretches:
             target = TextSequence(name="target", sequence=text.tobytes().decode()).digitize(alphabet)
             # An E-value is relative to the length searched, which here stands for both whole strands.
             limit = E_VALUE * len(text) / (2 * len(strands[0]))
@@ -101,13 +122,6 @@ def _words(text: Bytes) -> Ints:
         if known >= WORD:
             words[place + 1 - WORD] = word
     return words
-
-
-def _gene_starts(text: Bytes, places: Ints) -> Ints:
-    words = _words(text)
-    inside = places.take(words)
-    hits = np.flatnonzero((inside > 0) & (words >= 0))
-    return hits - inside[hits]
 
 
 @cache
