@@ -43,7 +43,7 @@ def main() -> None:
             for path, row in zip(named_fastas(given.genomes), table.iter_rows(named=True), strict=True):
                 whole, count = peers(Contigs.from_fasta(path), row["domain"] == "archaea", Path(scratch))
                 agreed.update(name for name in GENES if whole[name] == (row[name] >= WHOLE_SHARE))
-                agreed["trna_types"] += count == row["trna_types"]
+                agreed[f"tRNA types {row['trna_types'] - count:+}"] += 1
             print(f"Of {len(table)} genomes, these agree: {dict(agreed)}")
 
 

@@ -32,7 +32,7 @@ def installed(folder):
         "pip",
         "install",
         "--no-deps",
-        "--link-mode=copy",
+        "--no-cache",
         "--python",
         sys.executable,
         "--target",

@@ -40,6 +40,12 @@ def test_markers_decide_a_tie():
     assert resolved(runs, [[0, 1, 2], [3, 4, 5]] * 2) == [[0, 1], [2, 3]]
 
 
+def test_binners_that_take_no_short_contigs_do_not_vote_them_out():
+    lengths = np.array([100_000, 100_000, 100_000, 600])
+    runs = np.array([[0, 0, 0, 0], [0, 0, -1, -1], [0, 0, -1, -1]]).T
+    assert consensus(runs, lengths, markers_of([[]] * 4, 1), Settings()).tolist() == [0, 0, -1, 0]
+
+
 def test_a_huge_bin_is_resolved_without_its_pairs():
     runs = np.zeros((200_000, 4), int)
     runs[:, 3] = np.arange(200_000) // 100

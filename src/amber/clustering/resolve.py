@@ -56,8 +56,14 @@ def _hub_edges(nodes: Ints, sizes: Ints) -> tuple[Ints, Ints, Floats]:
 
 
 def consensus(runs: Ints, lengths: Ints, markers: Markers, settings: Settings) -> Ints:
-    """A contig that most runs leave out stays out: one run's word would give it an affinity of 1."""
-    contigs = np.flatnonzero(2 * (runs != UNBINNED).sum(axis=1) >= runs.shape[1])
+    """A contig that most runs leave out stays out: one run's word would give it an affinity of 1.
+
+    A run that binned nothing so short has no say, since binners differ in their shortest contig.
+    """
+    is_binned = runs != UNBINNED
+    shortest = np.array([lengths[column].min() if column.any() else 0 for column in is_binned.T])
+    voters = (lengths[:, None] >= shortest).sum(axis=1)
+    contigs = np.flatnonzero(is_binned.any(axis=1) & (2 * is_binned.sum(axis=1) >= voters))
     labels = np.full(len(runs), UNBINNED)
     if not len(contigs):
         return labels
