@@ -12,7 +12,8 @@ from pathlib import Path
 
 import polars as pl
 
-from amber.catalogue.rna import AMINO_ACID_CODES, GENES, WHOLE_SHARE
+from amber.catalogue.rna import GENES, WHOLE_SHARE
+from amber.catalogue.trna import AMINO_ACID_CODES
 from amber.catalogue.workflow import catalogue_genomes
 from amber.sequence.contigs import Contigs, named_fastas
 

@@ -175,16 +175,17 @@ def test_ani_is_fastanis_whole_and_in_short_contigs():
 )
 def test_rna_genes_of_whole_and_of_shattered_genomes(name, is_archaeon):
     genome = Contigs.from_fasta(shared(f"genomes/{name}.fna.xz"))
-    found = find_rna(genome, is_archaeon)
+    half = in_pieces(genome, 1500).take(np.arange(0, len(genome.text) // 1500, 2))
+    found, shattered = find_rna([(genome, is_archaeon), (half, is_archaeon)], 1)
     assert all(getattr(found, gene) >= least for gene, least in PRESENT.items())
     assert found.trna_types >= 18
-    assert (
-        0.25
-        <= find_rna(
-            in_pieces(genome, 1500).take(np.arange(0, len(genome.text) // 1500, 2)), is_archaeon
-        ).rrna_23s
-        < 0.8
-    )
+    assert 0.25 <= shattered.rrna_23s < 0.8
+
+
+@pytest.mark.slow
+def test_rna_genes_do_not_depend_on_the_threads():
+    genomes = [(Contigs.from_fasta(path), False) for path in sorted(shared("real/strains").glob("*.xz"))[:6]]
+    assert find_rna(genomes, 3) == find_rna(genomes, 1)
 
 
 def test_runs_keep_their_figures_and_get_their_corrections(community, run, tmp_path):

@@ -83,11 +83,11 @@ def test_a_full_disk_gives_one_line_and_spoils_nothing(pair, finished, tmp_path,
 
 def test_a_dead_worker_ends_the_run_and_keeps_its_stages(pair, tmp_path, monkeypatch):
     class Doomed(Network):
-        def partitions(self, *_):
+        def partitions(self, *_, **__):
             os.kill(os.getpid(), signal.SIGKILL)
 
     monkeypatch.setattr(phases, "Network", Doomed)
     monkeypatch.setattr(phases, "MIN_EDGE_VISITS_FOR_PROCESSES", 0)
-    with pytest.raises(ChildProcessError, match="a clustering process died"):
+    with pytest.raises(ChildProcessError, match="a worker process died"):
         bin_assembly(pair / "contigs.fa", [pair / "lib1.bam"], tmp_path, Settings(epochs=20), threads=2)
     assert (results(tmp_path), len(list(tmp_path.glob(".amber/stages/graph-*")))) == ({}, 1)

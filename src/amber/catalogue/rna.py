@@ -6,17 +6,17 @@ from importlib.resources import files
 from typing import Any, NamedTuple
 
 import numpy as np
-from pyaragorn import RNAFinder
 from pyhmmer.easel import DigitalSequenceBlock, TextSequence
 from pyhmmer.plan7 import HMM, HMMFile, LongTargetsPipeline
 
 from amber.catalogue.genomes import joined
+from amber.catalogue.trna import count_trna_types
 from amber.core.arrays import Bools, Bytes, Ints
 from amber.core.compiled import kernel
+from amber.core.parallel import gather, in_processes
 from amber.sequence.contigs import BASE_CODE, TEXT, UNKNOWN, Contigs, reverse_complement
 
 GENES = {"rrna_5s": "5S_rRNA", "rrna_16s": "16S_rRNA", "rrna_23s": "23S_rRNA"}
-AMINO_ACID_CODES = "Ala Arg Asn Asp Cys Gln Glu Gly His Ile Leu Lys Met Phe Pro Ser Thr Trp Tyr Val"
 # As in barrnap: the E-value of a hit, and the shares of a gene below which it is ignored, and partial.
 E_VALUE, LEAST_SHARE, WHOLE_SHARE = 1e-6, 0.25, 0.8
 # The profile of the short 5S gene aligns to little more than half of some complete ones.
@@ -27,6 +27,7 @@ WORD, FEWEST_WORDS, DRIFT = 12, 6, 256
 PLAIN_WORDS = 40  # so many leave no doubt, and spare the alignment
 MARGIN = 1000  # for insertions, which Patescibacteria's genes often have
 SHORTEST_SEEDED = 1000
+MIN_BASES_FOR_PROCESSES = 10_000_000
 
 
 class RnaGenes(NamedTuple):
@@ -131,11 +132,15 @@ def _profiles(kingdom: str) -> list[GeneProfile]:
     return [GeneProfile(named[name]) for name in GENES.values()]
 
 
-def find_rna(genome: Contigs, is_archaeon: bool) -> RnaGenes:
-    codes = BASE_CODE[np.frombuffer(joined(genome, GAP), np.uint8)]
-    strands = [TEXT[codes], TEXT[reverse_complement(codes)]]
-    five, small, large = (each.share_found(strands) for each in _profiles("arc" if is_archaeon else "bac"))
-    genes = RNAFinder(11, tmrna=False, linear=True).find_rna(strands[0].tobytes())
-    return RnaGenes(
-        five, small, large, len({gene.amino_acid for gene in genes} & set(AMINO_ACID_CODES.split()))
-    )
+def find_rna(genomes: list[tuple[Contigs, bool]], threads: int) -> list[RnaGenes]:
+    """Each genome comes with whether it is an archaeon."""
+    texts = [TEXT[BASE_CODE[np.frombuffer(joined(genome, GAP), np.uint8)]] for genome, _ in genomes]
+
+    def shares(number: int) -> list[float]:
+        strands = [texts[number], TEXT[reverse_complement(BASE_CODE[texts[number]])]]
+        return [each.share_found(strands) for each in _profiles("arc" if genomes[number][1] else "bac")]
+
+    processes = threads if sum(map(len, texts)) > MIN_BASES_FOR_PROCESSES else 1
+    types = in_processes(count_trna_types, (text.tobytes() for text in texts), processes)
+    found = zip(gather(shares, range(len(texts)), threads), types, strict=True)
+    return [RnaGenes(five, small, large, count) for (five, small, large), count in found]

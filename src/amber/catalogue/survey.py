@@ -14,7 +14,6 @@ from amber.catalogue.ani import AniIndex
 from amber.catalogue.genomes import Genome, together
 from amber.catalogue.quality import INTERVALS
 from amber.catalogue.rna import GENES, find_rna
-from amber.core.parallel import gather
 from amber.core.publishing import check_finished
 from amber.errors import AmberError
 from amber.formats import ena
@@ -75,12 +74,13 @@ class Survey:
         return self.index.matches(batch, self.threads).filter(pl.col("first") < pl.col("second"))
 
     def rna(self, batch: dict[int, Contigs], domains: pl.Series) -> pl.DataFrame:
-        def row(pair: tuple[Contigs, str]) -> tuple[Any, ...]:
-            return (None,) * len(RNA) if pair[1] == EUKARYOTE else find_rna(pair[0], pair[1] == ARCHAEA)
-
-        return pl.DataFrame(
-            gather(row, zip(batch.values(), domains, strict=True), self.threads), RNA, orient="row"
-        )
+        prokaryotes = {
+            number: (contigs, domain == ARCHAEA)
+            for (number, contigs), domain in zip(batch.items(), domains, strict=True)
+            if domain != EUKARYOTE
+        }
+        found = dict(zip(prokaryotes, find_rna(list(prokaryotes.values()), self.threads), strict=True))
+        return pl.DataFrame([found.get(number, (None,) * len(RNA)) for number in batch], RNA, orient="row")
 
 
 def list_corrections(folders: Sequence[Path]) -> dict[str, Path]:

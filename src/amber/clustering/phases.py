@@ -5,15 +5,14 @@ Within it, contigs are nodes: `markers` covers the graph's anchors alone.
 
 import heapq
 from collections.abc import Sequence
-from concurrent.futures import BrokenExecutor
+from functools import partial
 
 import numpy as np
-from joblib import Parallel, delayed
-from joblib.externals.loky import get_reusable_executor
 from scipy.sparse import csr_array
 
 from amber.clustering.leiden import Network
 from amber.core.arrays import UNBINNED, Floats, Ints, groups, labels_of, ratio
+from amber.core.parallel import in_processes
 from amber.core.progress import progress
 from amber.embedding.results import Graph
 from amber.markers.quality import Markers, Quality
@@ -94,21 +93,11 @@ def sweep(
     seeds = range(settings.random_seed, settings.random_seed + settings.leiden_restarts)
     heavy = network.adjacency.nnz * len(seeds) > MIN_EDGE_VISITS_FOR_PROCESSES
     processes = min(threads, len(resolutions)) if heavy else 1
-    workers = Parallel(processes, return_as="generator")
-    partitions = []
-    try:
-        with progress("Clustering", len(resolutions)) as advance:
-            tasks = (delayed(network.partitions)(each, seeds, settings.leiden) for each in resolutions)
-            for found in workers(tasks):
-                partitions += [without_small(partition, network.sizes, settings) for partition in found]
-                advance(1)
-    except BrokenExecutor as error:
-        raise ChildProcessError(
-            "a clustering process died; if memory ran out, use fewer --threads"
-        ) from error
-    if processes > 1:
-        # They would otherwise idle on, holding their memory, through the stages that follow.
-        get_reusable_executor(reuse=True).shutdown()
+    at_resolution, partitions = partial(network.partitions, seeds=seeds, library=settings.leiden), []
+    with progress("Clustering", len(resolutions)) as advance:
+        for found in in_processes(at_resolution, resolutions, processes):
+            partitions += [without_small(partition, network.sizes, settings) for partition in found]
+            advance(1)
     partitions += [without_small(each, network.sizes, settings) for each in given]
     scores = [tiered_score(markers.quality(each)) for each in partitions]
     resolution = float(resolutions[scores.index(max(scores[: len(scores) - len(given)])) // len(seeds)])

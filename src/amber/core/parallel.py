@@ -7,7 +7,7 @@ their number. That keeps to `--threads`, and gives the same result at any count.
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, wait
 from functools import cache
 from typing import TypeVar
 
@@ -47,3 +47,19 @@ def stream(
 def gather(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
     """All results, in order. `function` must not itself use the pool: with `threads` of 0, nothing does."""
     return list(stream(function, items, threads, math.inf) if threads else map(function, items))
+
+
+def in_processes(
+    function: Callable[[Item], Result], items: Iterable[Item], processes: int
+) -> Iterator[Result]:
+    """Results in order, for a library that holds the GIL or has global state. One process is this one."""
+    from joblib import Parallel, delayed
+    from joblib.externals.loky import get_reusable_executor
+
+    try:
+        yield from Parallel(processes, return_as="generator")(map(delayed(function), items))
+    except BrokenExecutor as error:
+        raise ChildProcessError("a worker process died; if memory ran out, use fewer --threads") from error
+    if processes > 1:
+        # They would otherwise idle on, holding their memory, through the stages that follow.
+        get_reusable_executor(reuse=True).shutdown()
