@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit, softmax
 
-from amber.core.arrays import UNBINNED, Bools, Floats, Ints, batches, converge, ratio, sum_by
+from amber.core.arrays import UNBINNED, Bools, Floats, Ints, Numbers, batches, converge, ratio, sum_by
 from amber.damage.contigs import Hypotheses
 from amber.damage.curve import background, deamination, fit_curve
 from amber.damage.groups import UNDETERMINED, GroupDamage
@@ -48,7 +48,7 @@ def fit_read_model(
     lengths = [table.sum(axis=2) for table in (hypotheses.ancient, hypotheses.modern)]
     length_odds = np.log(lengths[0] / lengths[1])
     length_odds[..., layout.UNSIZED] = 0
-    return ReadModel(
+    tables: tuple[Numbers, ...] = (
         group,
         (groups.verdict[0] != UNDETERMINED)[group],
         _prior_odds(libraries, group, groups, hypotheses).astype(np.float32),
@@ -57,6 +57,8 @@ def fit_read_model(
         groups.libraries.single_stranded,
         np.array([whole.is_rescaled for whole in library_damage]),
     )
+    # In one layout for any number of libraries, so that the kernels are compiled once.
+    return ReadModel(*map(np.ascontiguousarray, tables))
 
 
 def _groups(libraries: list[ReadEvidence], bins: Ints) -> Ints:

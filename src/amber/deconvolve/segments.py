@@ -70,9 +70,15 @@ class RecordEvidence(NamedTuple):
     bases: Floats  # their log likelihood ratio, if the contig is true
 
 
+@kernel
+def _no_mates() -> dict[int, int]:
+    """A kernel, since making it in Python would compile code in every process."""
+    return typed.Dict.empty(types.int64, types.int64)
+
+
 def numbered_batches(alignments: Alignments, first: int, threads: int) -> Iterator[Batch]:
     """Gives each primary record its molecule's number. Mates share one, wherever in the file they lie."""
-    waiting = typed.Dict.empty(types.int64, types.int64)
+    waiting = _no_mates()
     for data, records in alignments.batches(threads):
         molecules, first = _number(data, records, waiting, first)
         yield Batch(data, records, molecules)
