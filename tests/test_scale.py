@@ -41,8 +41,7 @@ def test_columns_of_depth_are_pooled_with_their_likes():
     rng, lengths = np.random.default_rng(0), np.full(200, 3000)
     depths = rng.poisson(rng.lognormal(3, 1, (20, 200)).repeat(3, axis=0))
     libraries = [LibraryDepth("", lengths, depth, depth) for depth in depths]
-    numbers = pools.pool_numbers(libraries, Settings())
-    assert [len(set(np.flatnonzero(numbers == pool) // 3)) for pool in np.unique(numbers)] == [1] * 24
+    assert [len(set(members // 3)) for members in pools.group_libraries(libraries, [])] == [1] * 24
     np.testing.assert_array_equal(
         sum(each.depth for each in pools.pooled(libraries, Settings())), sum(depths)
     )

@@ -5,6 +5,7 @@ import polars as pl
 
 from amber.core.arrays import UNBINNED
 from amber.core.files import StrPath, StrPaths, as_paths
+from amber.damage.pools import pooled
 from amber.markers.profiles import MarkerProfiles
 from amber.markers.search import find_markers_on
 from amber.output.export import Results
@@ -47,11 +48,12 @@ def assess_bins(
         with job.record.timing("markers"):
             markers = find_markers_on(np.flatnonzero(labels != UNBINNED), kept, settings, threads, profiles)
         given, refined = Binning(kept.digest, labels, np.full(len(kept), np.nan)), None
+        pools = pooled(job.libraries, settings, threads)
         if job.libraries and job.bins.names:
             # Only to learn which contigs are doubtful, and which were left out.
             with job.record.timing("refine"):
-                refined = refine(kept, job.libraries, markers, given, settings, threads)
+                refined = refine(kept, pools, markers, given, settings, threads)
         membership = Membership.of(job.bins, refined) if refined else None
         confidence = membership.confidence if membership else given.confidence
-        results = Results(job.assembly, job.bins, confidence, job.libraries, markers, membership)
+        results = Results(job.assembly, job.bins, confidence, job.libraries, markers, membership, pools=pools)
         return finish_run(results, job.folder, job.record, name or title_of(output), threads)

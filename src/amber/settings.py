@@ -17,6 +17,7 @@ EVERYDAY = {
 }
 MAX_SEED = 2**31 - 1
 MAX_LIBRARIES = 1000
+SPECIES_ANI = 95.0
 
 
 def _setting(default: Any, group: str, text: str, low: float | None = None, high: float | None = None) -> Any:

@@ -7,8 +7,10 @@ from pathlib import Path
 import polars as pl
 from threadpoolctl import threadpool_limits
 
+from amber.clustering.phases import cluster
 from amber.core.files import StrPath, StrPaths, as_paths, fingerprint, optional_path
 from amber.core.folder import OutputFolder
+from amber.core.parallel import beside
 from amber.core.record import RunRecord
 from amber.core.stage_store import StageStore
 from amber.damage.pools import pooled
@@ -86,32 +88,32 @@ def bin_assembly(
     links = read_assembly_graph(assembly_graph, kept) if assembly_graph else None
     given = [read_labels(path, assembly, settings.min_length) for path in start_from]
 
-    # Only now, so that bad input is refused without waiting seconds for PyTorch to load.
-    from amber.clustering.phases import cluster
-    from amber.embedding.device import choose_device
-    from amber.embedding.graph import consensus_graph
-    from amber.embedding.training import embed_restarts
-
-    device = record.facts["device"] = choose_device(settings).type
+    if settings.device == "cuda":
+        _load_pytorch(settings)
     store = StageStore(work or folder.stage_files, record)
     with folder.claimed() as staging, threadpool_limits(1):
-        counted = [
-            store.one(
-                "reads",
-                ReadEvidence,
-                [kept.digest, fingerprint(file.path), file.name],
-                partial(ReadEvidence.from_alignments, file, settings, threads),
+        with beside(threads, partial(_load_pytorch, settings)) as loaded:
+            markers = store.one(
+                "markers",
+                Markers,
+                [kept.digest, fingerprint(hmm)],
+                partial(find_markers, kept, settings, threads, profiles),
             )
-            for file in files
-        ]
+            counted = [
+                store.one(
+                    "reads",
+                    ReadEvidence,
+                    [kept.digest, fingerprint(file.path), file.name],
+                    partial(ReadEvidence.from_alignments, file, settings, threads),
+                )
+                for file in files
+            ]
+        from amber.embedding.graph import consensus_graph
+        from amber.embedding.training import embed_restarts
+
+        device = record.facts["device"] = loaded[0]
         libraries = table.libraries if table else counted
         pools = pooled(libraries, settings, threads)
-        markers = store.one(
-            "markers",
-            Markers,
-            [kept.digest, fingerprint(hmm)],
-            partial(find_markers, kept, settings, threads, profiles),
-        )
         features = store.one(
             "features",
             Features,
@@ -140,8 +142,16 @@ def bin_assembly(
             [clusters, fingerprint(assembly_graph)],
             partial(refine, kept, pools, markers, clusters, settings, threads, links),
         )
-        results = Results.of_stages(assembly, libraries, markers, features, embeddings[0], binning, settings)
+        found = markers, features, embeddings[0], binning
+        results = Results.of_stages(assembly, libraries, *found, settings, pools)
         summary = finish_run(results, staging, record, title_of(output), threads)
         if work is None:
             store.drop_unused()
     return summary
+
+
+def _load_pytorch(settings: Settings) -> str:
+    """It takes seconds, for which neither a refusal nor the first stages need wait. Returns the device."""
+    from amber.embedding.device import choose_device
+
+    return choose_device(settings).type

@@ -121,7 +121,7 @@ def of_mapped(
         header = Header.read(file.path)
         if references != (references := dict(zip(header.names, header.lengths, strict=True))):
             bins = _mapped_genomes(file.path, references, genomes, threads)
-        for library in Alignments.open(file.path, bins.contigs).by_library():
+        for library in Alignments.open(file.path, bins.contigs, header).by_library():
             counts = ReadEvidence.from_alignments(library, settings, threads)
             whole = LibraryDamage.of(counts, file.library_type, file.udg)
             damage = GroupDamage.of([counts], [whole], bins.labels, len(bins.names))

@@ -10,10 +10,10 @@ from pyhmmer.easel import DigitalSequenceBlock, TextSequence
 from pyhmmer.plan7 import HMM, HMMFile, LongTargetsPipeline
 
 from amber.catalogue.genomes import joined
-from amber.catalogue.trna import count_trna_types
+from amber.catalogue.trna import count_trna_types, likely_stretches
 from amber.core.arrays import Bools, Bytes, Ints
 from amber.core.compiled import kernel
-from amber.core.parallel import gather, in_processes
+from amber.core.parallel import stream
 from amber.sequence.contigs import BASE_CODE, TEXT, UNKNOWN, Contigs, reverse_complement
 
 GENES = {"rrna_5s": "5S_rRNA", "rrna_16s": "16S_rRNA", "rrna_23s": "23S_rRNA"}
@@ -24,10 +24,12 @@ PRESENT = dict(zip(GENES, (0.5, WHOLE_SHARE, WHOLE_SHARE), strict=True))
 GAP = 100
 # The two long genes are looked for only where this many words of a profile's consensus lie about in line.
 WORD, FEWEST_WORDS, DRIFT = 12, 6, 256
+ENDINGS = 4**10
 PLAIN_WORDS = 40  # so many leave no doubt, and spare the alignment
 MARGIN = 1000  # for insertions, which Patescibacteria's genes often have
 SHORTEST_SEEDED = 1000
-MIN_BASES_FOR_PROCESSES = 10_000_000
+# Tables for `bytes.translate`.
+PLAIN, COMPLEMENT = TEXT[BASE_CODE].tobytes(), TEXT[reverse_complement(BASE_CODE)[::-1]].tobytes()
 
 
 class RnaGenes(NamedTuple):
@@ -45,17 +47,18 @@ class GeneProfile:
 
     @cached_property
     def _own_words(self) -> tuple[Ints, Ints, Bools]:
-        """The consensus' words, sorted; their places; and which last 8 bases any of them has."""
+        """The consensus' words, sorted; their places; and which last 10 bases any of them has."""
         consensus = np.frombuffer((self.hmm.consensus or "").upper().replace("U", "T").encode(), np.uint8)
-        words, places = np.unique(_words(consensus)[: 1 - WORD], return_index=True)
-        return words, places + 1, np.bincount(words.astype(np.uint16), minlength=1 << 16) > 0
+        places, words = _words(consensus, np.ones(ENDINGS, bool))
+        words, first = np.unique(words, return_index=True)
+        return words, places[first] + 1, np.bincount(words % ENDINGS, minlength=ENDINGS) > 0
 
     def _shared_words(self, text: Bytes) -> tuple[Ints, Ints]:
         """Where each lies in the text, and in the consensus."""
-        (own, places, has_ending), words = self._own_words, _words(text)
-        sites = np.flatnonzero(has_ending[words.astype(np.uint16)] & (words >= 0))
-        nearest = np.searchsorted(own, words[sites]).clip(max=len(own) - 1)
-        is_shared = own[nearest] == words[sites]
+        own, places, has_ending = self._own_words
+        sites, words = _words(text, has_ending)
+        nearest = np.searchsorted(own, words).clip(max=len(own) - 1)
+        is_shared = own[nearest] == words
         return sites[is_shared], places[nearest[is_shared]]
 
     def stretches(self, strands: list[Bytes]) -> list[Bytes]:
@@ -114,15 +117,17 @@ class GeneProfile:
 
 
 @kernel
-def _words(text: Bytes) -> Ints:
-    """The word that starts at each place, or -1."""
-    words, word, known = np.full(len(text), -1, np.int32), 0, 0
+def _words(text: Bytes, has_ending: Bools) -> tuple[Ints, Ints]:
+    """The places and the words that have one of some endings."""
+    places, words = np.empty((2, len(text)), np.int32)
+    word = known = count = 0
     for place, letter in enumerate(text):
         code = BASE_CODE[letter]
         word, known = (word << 2 | code & 3) & 4**WORD - 1, 0 if code == UNKNOWN else known + 1
-        if known >= WORD:
-            words[place + 1 - WORD] = word
-    return words
+        if known >= WORD and has_ending[word & ENDINGS - 1]:
+            places[count], words[count] = place + 1 - WORD, word
+            count += 1
+    return places[:count], words[:count]
 
 
 @cache
@@ -134,13 +139,15 @@ def _profiles(kingdom: str) -> list[GeneProfile]:
 
 def find_rna(genomes: list[tuple[Contigs, bool]], threads: int) -> list[RnaGenes]:
     """Each genome comes with whether it is an archaeon."""
-    texts = [TEXT[BASE_CODE[np.frombuffer(joined(genome, GAP), np.uint8)]] for genome, _ in genomes]
 
-    def shares(number: int) -> list[float]:
-        strands = [texts[number], TEXT[reverse_complement(BASE_CODE[texts[number]])]]
-        return [each.share_found(strands) for each in _profiles("arc" if genomes[number][1] else "bac")]
+    def scan(genome: tuple[Contigs, bool]) -> tuple[list[float], list[bytes]]:
+        text = joined(genome[0], GAP).translate(PLAIN)
+        strands = text, text.translate(COMPLEMENT)[::-1]
+        letters = [np.frombuffer(strand, np.uint8) for strand in strands]
+        shares = [each.share_found(letters) for each in _profiles("arc" if genome[1] else "bac")]
+        return shares, [stretch for strand in strands for stretch in likely_stretches(strand)]
 
-    processes = threads if sum(map(len, texts)) > MIN_BASES_FOR_PROCESSES else 1
-    types = in_processes(count_trna_types, (text.tobytes() for text in texts), processes)
-    found = zip(gather(shares, range(len(texts)), threads), types, strict=True)
-    return [RnaGenes(five, small, large, count) for (five, small, large), count in found]
+    return [
+        RnaGenes(five, small, large, count_trna_types(stretches))
+        for (five, small, large), stretches in stream(scan, genomes, threads)
+    ]

@@ -5,7 +5,6 @@ import polars as pl
 from amber.catalogue.genomes import Genome
 from amber.damage.groups import ANCIENT, MIXED, MODERN
 
-SPECIES_ANI = 95.0
 # Two genomes that are each half complete share about half. Unrelated ones may share a plasmid or an island.
 LEAST_ALIGNED = 0.3
 CONTAMINATION_POINTS, CONTIGUITY_POINTS = 5, 3  # per percent, and per tenfold N50

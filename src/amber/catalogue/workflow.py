@@ -11,7 +11,7 @@ from amber.catalogue.abundance import MEASURES, abundance_tables, matrix
 from amber.catalogue.coverage import catalogue_names
 from amber.catalogue.genomes import Genome, in_batches, list_genomes
 from amber.catalogue.quality import imported_columns, mimag, with_imported
-from amber.catalogue.species import SPECIES_ANI, closest_references, cluster_species, species_table
+from amber.catalogue.species import closest_references, cluster_species, species_table
 from amber.catalogue.survey import Survey, copy_genome, list_corrections
 from amber.core.files import StrPath, StrPaths, as_paths, optional_path
 from amber.core.folder import OutputFolder
@@ -22,7 +22,7 @@ from amber.errors import AmberError, check_range
 from amber.formats import bgzf, ena
 from amber.markers.profiles import MarkerProfiles
 from amber.report.study import Study, read_runs
-from amber.settings import Settings
+from amber.settings import SPECIES_ANI, Settings
 
 FILES = (
     *("genomes.tsv", "species.tsv", "ani.tsv", "abundance.tsv", "species_abundance.tsv"),
@@ -206,13 +206,9 @@ def _write_manifests(folder: Path, members: list[Genome], table: pl.DataFrame) -
 def _write_representatives(path: Path, members: list[Genome], table: pl.DataFrame, threads: int) -> None:
     """As they were assembled, so that reads can be compared with the genomes' own files."""
 
-    def packed(genome: Genome) -> bytes:
+    def text(genome: Genome) -> bytes:
         contigs = genome.load()
-        return bgzf.compress(
-            b"".join(replace(contigs, headers=catalogue_names(genome, contigs)).fasta_records())
-        )
+        return b"".join(replace(contigs, headers=catalogue_names(genome, contigs)).fasta_records())
 
     chosen = [genome for genome, is_chosen in zip(members, table["representative"], strict=True) if is_chosen]
-    with open(path, "wb") as handle:
-        handle.writelines(stream(packed, chosen, threads))
-        handle.write(bgzf.EOF_BLOCK)
+    bgzf.write(path, stream(text, chosen, threads), threads)

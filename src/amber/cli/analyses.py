@@ -22,7 +22,8 @@ from amber.cli.options import (
     Title,
     configured,
 )
-from amber.settings import BIN_GROUPS, Settings
+from amber.errors import AmberError
+from amber.settings import BIN_GROUPS, SPECIES_ANI, Settings
 
 
 @configured(*BIN_GROUPS)
@@ -210,7 +211,9 @@ def catalogue(
     ] = None,
     gunc: Annotated[list[Path] | None, Option(help="GUNC's table.")] = None,
     gtdbtk: Annotated[list[Path] | None, Option(help="GTDB-Tk's tables.")] = None,
-    ani: Annotated[float, Option(help="Identity, in percent, from which genomes are one species.")] = 95,
+    ani: Annotated[
+        float, Option(help="Identity, in percent, from which genomes are one species.")
+    ] = SPECIES_ANI,
     only_species: Annotated[bool, Option(help="Stop at the representatives, to map reads to them.")] = False,
     hmm: Hmm = None,
 ) -> None:
@@ -283,6 +286,10 @@ def simulate(
     from amber.simulate.recipe import Recipe
     from amber.simulate.study import simulate_study
 
+    if samples and libraries != 1:
+        raise AmberError("--libraries does not go with --samples, each of which is one library")
+    if undamaged and not samples:
+        raise AmberError("--undamaged needs --samples")
     mix = pick, relatives, rare, foreign or (), kind or ["ds"]
     recipe = Recipe(*mix, damage, modern_length, depth_spread, contig_length, accessory)
     if samples:

@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import dataclass
+from functools import cached_property
 
 import igraph
 import numpy as np
@@ -20,15 +21,16 @@ class Network:
     def induced(self, nodes: Ints) -> "Network":
         return Network(self.adjacency[nodes][:, nodes], self.sizes[nodes])
 
-    def partitions(self, resolution: float, seeds: range, library: str = "igraph") -> list[Ints]:
-        """One partition per seed, by the RBER objective, as `Settings.leiden` optimises it."""
+    @cached_property
+    def _graph(self) -> tuple[igraph.Graph, Floats]:
         edges = triu(self.adjacency, k=1, format="coo")
         # igraph reads pairs of plain integers several times faster than an array.
-        graph = igraph.Graph(len(self.sizes), zip(edges.row.data, edges.col.data, strict=True))
+        return igraph.Graph(len(self.sizes), zip(edges.row.data, edges.col.data, strict=True)), edges.data
+
+    def partitions(self, resolution: float, seeds: range, library: str = "igraph") -> list[Ints]:
+        """One partition per seed, by the RBER objective, as `Settings.leiden` optimises it."""
         optimise = _by_igraph if library == "igraph" else _by_leidenalg
-        return [
-            np.array(optimise(graph, edges.data, self.sizes, resolution, seed), np.int32) for seed in seeds
-        ]
+        return [np.array(optimise(*self._graph, self.sizes, resolution, seed), np.int32) for seed in seeds]
 
 
 def _by_igraph(graph: igraph.Graph, weights: Floats, sizes: Ints, resolution: float, seed: int) -> list[int]:

@@ -12,7 +12,7 @@ from amber.core.arrays import Bytes, Ints, groups, narrowed, offsets_of, slices
 from amber.core.storage import Part
 
 CELLS_PER_BLOCK = 1 << 16
-FASTEST = 1
+FASTEST = 1  # of the levels of compression
 
 
 def _rows_per_block(shape: tuple[int, ...] | list[int]) -> int:

@@ -8,8 +8,10 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
+from threading import Lock
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -30,7 +32,13 @@ def _result(future: Future[Result]) -> Result:
 def stream(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int, ahead: float = 2
 ) -> Iterator[Result]:
-    """Results in order, computed only `ahead` per thread. `function` must not itself use the pool."""
+    """Results in order, computed only `ahead` per thread.
+
+    `function` must not itself use the pool: with `threads` of 0, nothing does.
+    """
+    if not threads:
+        yield from map(function, items)
+        return
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:
@@ -45,8 +53,30 @@ def stream(
 
 
 def gather(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
-    """All results, in order. `function` must not itself use the pool: with `threads` of 0, nothing does."""
-    return list(stream(function, items, threads, math.inf) if threads else map(function, items))
+    """All results of `stream` at once."""
+    return list(stream(function, items, threads, math.inf))
+
+
+@contextmanager
+def beside(threads: int, *tasks: Callable[[], Any]) -> Iterator[list[Any]]:
+    """Run tasks that do not use the pool while the block runs. The list has their results once it ends."""
+    futures = [_pool(threads).submit(task) for task in tasks if threads > 1]
+    results: list[Any] = []
+    try:
+        yield results
+        results += map(_result, futures) if futures else [task() for task in tasks]
+    finally:
+        # After an error, none may go on writing into a folder that is about to be removed.
+        wait([future for future in futures if not future.cancel()])
+
+
+def each_locked(locks: list[Lock]) -> Iterator[int]:
+    """Each lock's number while it is held, those that are free first."""
+    left = list(range(len(locks)))
+    while left:
+        left.remove(number := min(left, key=lambda each: locks[each].locked()))
+        with locks[number]:
+            yield number
 
 
 def in_processes(

@@ -6,6 +6,9 @@ from typing import Any
 
 import polars as pl
 
+from amber.core.arrays import Floats, slices
+
+CELLS_AT_ONCE = 4_000_000
 Columns = Mapping[str, Any] | pl.DataFrame
 
 
@@ -28,6 +31,16 @@ def append_table(path: Path, columns: Columns, header: bool = True, decimals: in
             null_value="NA",
             quote_style="never",
             float_precision=decimals,
+        )
+
+
+def write_matrix(path: Path, keys: Columns, names: list[str], values: Floats, decimals: int = 4) -> None:
+    """Some `keys`, and beside them the columns of a table that is too large to copy."""
+    path.unlink(missing_ok=True)
+    keys = pl.DataFrame(keys)
+    for rows in slices(len(values), 1 + CELLS_AT_ONCE // len(names)) or [slice(0)]:
+        append_table(
+            path, keys[rows].hstack(pl.from_numpy(values[rows], names, orient="row")), True, decimals
         )
 
 

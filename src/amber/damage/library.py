@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from amber.core.arrays import Floats, Ints
+from amber.core.parallel import gather
 from amber.damage.authenticity import Ends
 from amber.damage.curve import Curve, is_single_stranded
 from amber.damage.populations import Populations, ancient_posteriors, expected_molecules, fit_populations
@@ -29,13 +30,19 @@ class LibraryDamage:
     udg: str
 
     @classmethod
-    def of_each(cls, libraries: list[ReadEvidence], settings: Settings) -> list[Self]:
+    def of_each(
+        cls, libraries: list[ReadEvidence], settings: Settings, threads: int = 0
+    ) -> list["LibraryDamage"]:
         """Preparations are given by file, and hold for each of its libraries."""
-        if pools := [each for each in libraries if isinstance(each, Pool)]:
-            return [cls.of(pool, *pool.preparation) for pool in pools]
         files = file_numbers(libraries)
-        preparations = settings.preparations(files[-1] + 1)
-        return [cls.of(library, *preparations[file]) for library, file in zip(libraries, files, strict=True)]
+
+        def described(number: int) -> LibraryDamage:
+            library = libraries[number]
+            if isinstance(library, Pool):
+                return cls.of(library, *library.preparation)
+            return cls.of(library, *settings.preparations(files[-1] + 1)[files[number]])
+
+        return gather(described, range(len(libraries)), threads)
 
     @classmethod
     def of(cls, library: ReadEvidence, library_type: str = "auto", udg: str = "auto") -> Self:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from amber.core.arrays import Floats, Ints, groups
+from amber.core.arrays import Floats, Ints, groups, labels_of
 from amber.core.parallel import gather
 from amber.damage.library import LibraryDamage
 from amber.formats.depths import LibraryDepth
@@ -17,18 +17,22 @@ COMPARED_CONTIGS = 5000
 UNLIKE = 100.0  # far beyond any distance between two libraries' contents
 
 
-def pool_numbers(libraries: Libraries, settings: Settings) -> Ints:
-    """Each library's pool, from 0. Libraries that were prepared in different ways stay apart."""
-    if len(libraries) <= MAX_POOLS:
-        return np.arange(len(libraries))
+def group_libraries(libraries: Libraries, damage: list[LibraryDamage], threads: int = 1) -> list[Ints]:
+    """The members of each pool. Libraries that were prepared in different ways stay apart."""
     from scipy.cluster.hierarchy import cut_tree, linkage
 
     longest = np.argsort(-libraries[0].lengths, kind="stable")[:COMPARED_CONTIGS]
-    bases = np.array([(library.depth * library.lengths)[longest] for library in libraries])
+    bases = np.array(gather(lambda library: (library.depth * library.lengths)[longest], libraries, threads))
     points = np.sqrt(bases / (bases.sum(axis=1, keepdims=True) + 1))
-    if known := aligned(libraries):
-        points = np.hstack([points, UNLIKE * _kinds(LibraryDamage.of_each(known, settings))])
-    return cut_tree(linkage(points, "ward"), MAX_POOLS)[:, 0]
+    if damage:
+        points = np.hstack([points, UNLIKE * _kinds(damage)])
+    return groups(cut_tree(linkage(points, "ward"), MAX_POOLS)[:, 0])
+
+
+def pool_numbers(pools: list[ReadEvidence], libraries: int) -> Ints:
+    """Each library's pool, from 0."""
+    members = [pool.members if isinstance(pool, Pool) else [at] for at, pool in enumerate(pools)]
+    return labels_of(list(map(np.array, members)), libraries)
 
 
 def pooled(libraries: Libraries, settings: Settings, threads: int = 1) -> Libraries:
@@ -36,17 +40,15 @@ def pooled(libraries: Libraries, settings: Settings, threads: int = 1) -> Librar
     if len(libraries) <= MAX_POOLS:
         return libraries
     known = aligned(libraries)
-    damage = LibraryDamage.of_each(known, settings) if known else []
+    damage = LibraryDamage.of_each(known, settings, threads) if known else []
 
     def added_up(pool: tuple[int, Ints]) -> Library:
         name, members = f"pool{pool[0] + 1}", pool[1]
         if not known:
             return _summed_depths(name, [libraries[at] for at in members])
-        return Pool.of(
-            name, [known[at] for at in members], damage[members[0]].library_type, damage[members[0]].udg
-        )
+        return Pool.of(name, known, members, damage[members[0]].library_type, damage[members[0]].udg)
 
-    return gather(added_up, enumerate(groups(pool_numbers(libraries, settings))), threads)
+    return gather(added_up, enumerate(group_libraries(libraries, damage, threads)), threads)
 
 
 def _kinds(damage: list[LibraryDamage]) -> Floats:

@@ -33,10 +33,16 @@ ENDS = "5p", "3p"
 
 
 def write_damage(
-    folder: Path, bins: Bins, libraries: list[ReadEvidence], settings: Settings, threads: int = 1
+    folder: Path,
+    bins: Bins,
+    libraries: list[ReadEvidence],
+    settings: Settings,
+    threads: int = 1,
+    pools: Libraries = (),
 ) -> pl.DataFrame:
-    """Write DAMAGE_FILES, and return the table per bin."""
-    library_damage, names = LibraryDamage.of_each(libraries, settings), library_names(libraries)
+    """Write DAMAGE_FILES, and return the table per bin. The `pools` are made here unless they are given."""
+    library_damage, names = LibraryDamage.of_each(libraries, settings, threads), library_names(libraries)
+    pools = aligned(pools or pooled(libraries, settings, threads))
     # The unbinned contigs are one more group.
     count, labels = len(bins.names), bins.labels
     labels[labels == UNBINNED] = count
@@ -44,7 +50,7 @@ def write_damage(
     group_names = pl.Series("bin", [*bins.names, UNBINNED_NAME])
     per_bin = pl.DataFrame({"bin": group_names, **_judged(groups)}).head(count)
 
-    everything, files, pool_of = groups.pooled(), file_numbers(libraries), pool_numbers(libraries, settings)
+    everything, files, pool_of = groups.pooled(), file_numbers(libraries), pool_numbers(pools, len(libraries))
     sizes = np.bincount(labels, bins.contigs.lengths, count + 1)
     per_library, per_bin_library, curves, lengths = [], [], [], []
     for number, (name, whole, library) in enumerate(zip(names, library_damage, libraries, strict=True)):
@@ -69,8 +75,8 @@ def write_damage(
         curves.append(_long(keys, _curves(here)))
         lengths.append(_long(keys, _lengths(here)))
 
-    if len(pools := aligned(pooled(libraries, settings, threads))) < len(libraries):
-        libraries, library_damage = pools, LibraryDamage.of_each(pools, settings)
+    if len(pools) < len(libraries):
+        libraries, library_damage = pools, LibraryDamage.of_each(pools, settings, threads)
         groups = GroupDamage.of(pools, library_damage, labels, count + 1, threads)
     hypotheses = Hypotheses.of(groups, library_damage, unbinned=count)
 

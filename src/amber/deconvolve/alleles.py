@@ -141,7 +141,7 @@ def infer_alleles(
     iterations: int,
 ) -> tuple[Sites, Floats]:
     """Also corrects `log_odds`, which take the contigs for true. `molecule` is each segment's row there."""
-    differing = segments[(segments["base"] != MATCHES)]
+    differing = segments.compress(segments["base"] != MATCHES)
     sites, which = np.unique(differing["site"], return_inverse=True)
     reference = BASE_CODE[contigs.text[sites]]
     votes = np.bincount(

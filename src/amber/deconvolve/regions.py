@@ -66,7 +66,9 @@ def infer_regions(
 
     def infer(number: int) -> tuple[Result, Ints, Floats]:
         span, segments = spans[number], spool.take_segments(number)
-        segments = segments[model.has_verdict[contigs.contig_at(segments["site"])]]
+        first, last = contigs.contig_at(np.array([span.start, span.stop]))
+        if not model.has_verdict[max(0, first) : last + 1].all():
+            segments = segments.compress(model.has_verdict[contigs.contig_at(segments["site"])])
         molecules, molecule = np.unique(segments["molecule"], return_inverse=True)
         before = spool.molecules()["odds"][molecules].clip(-200, 200)
         sites, after = infer_alleles(segments, molecule, before, span, contigs, model, settings.em_iterations)

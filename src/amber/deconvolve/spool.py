@@ -44,16 +44,15 @@ class Spool:
 
     def add_segments(self, segments: Numbers) -> None:
         """A segment that crosses a bound goes to both regions."""
-        first, last = (
-            np.searchsorted(self.bounds, site, "right") - 1
-            for site in (segments["site"], segments["site"] + segments["length"] - 1)
-        )
-        for step in range((last - first).max(initial=0) + 1):
-            reaching = np.flatnonzero(first + step <= last)
-            regions, local = np.unique(first[reaching] + step, return_inverse=True)
-            for region, rows in zip(regions, groups(local), strict=True):
-                with open(self.folder / str(region), "ab") as handle:
-                    handle.write(segments.take(reaching[rows]).data)
+        region, ends = np.searchsorted(self.bounds, segments["site"], "right") - 1, self.bounds[1:]
+        while len(segments):
+            lowest = region.min()
+            for number, rows in enumerate(groups(region - lowest), lowest):
+                if len(rows):
+                    with open(self.folder / str(number), "ab") as handle:
+                        handle.write(segments.take(rows).data)
+            crossing = np.flatnonzero(segments["site"] + segments["length"] > ends[region])
+            segments, region = segments.take(crossing), region[crossing] + 1
 
     def take_segments(self, region: int) -> Numbers:
         """All of a region's, but of a pile of reads only a sample of the molecules."""
@@ -70,12 +69,13 @@ class Spool:
         load = np.sum([np.bincount(window, minlength=windows) for _, window in parts()], axis=0)
         # Segments start in one window and may reach the next, so both are thinned alike.
         kept = MOST_SEGMENTS_PER_WINDOW / maximum_filter1d(load, 3).clip(1)
-        found = [
+        thinned = (
             segments[(segments["molecule"] * SCRAMBLE >> 40) % 2**20 < kept[window] * 2**20]
             for segments, window in parts()
-        ]
+        )
+        found = np.fromfile(path, SEGMENT) if kept.min() >= 1 else np.concatenate(list(thinned))
         path.unlink()
-        return np.concatenate(found)
+        return found
 
     def add_records(self, records: RecordEvidence) -> None:
         """A molecule's prior counts once, and each mate's bases."""

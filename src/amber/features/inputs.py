@@ -117,16 +117,15 @@ def _describe(
             columns.append(np.log(_depth_of_stretches(library, stretches, rng) + 0.5 / len(libraries)))
             continue
         total, probes = _sum_cells(library.probes[:], library.lengths, layout.PROBE, stretches)
-        halves, log_length, ends, hits = _sum_cells(
-            library.windows[:], library.lengths, layout.WINDOW, stretches
-        )[0].T
+        windows = library.windows[:]
+        halves, log_length, ends, hits = _sum_cells(windows, library.lengths, layout.WINDOW, stretches)[0].T
         molecules = np.ceil(halves / 2)
         sampled = rng.binomial(molecules.astype(np.int64), stretches.kept)
         scale = ratio(sampled, molecules * stretches.kept, empty=1)
         columns.append(np.log(scale * total / probes + 0.5 / len(libraries)))
         if settings.views == "whole":
             columns.append(np.log1p(scale * np.sqrt(library.depth_variance[stretches.contig])))
-        overall = library.windows.total
+        overall = windows.sum(axis=0, dtype=np.int64)
         usual_length = ratio(
             overall[layout.WINDOW_LOG_LENGTH], overall[layout.WINDOW_HALF_FRAGMENTS], empty=0
         )

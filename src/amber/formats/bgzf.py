@@ -7,12 +7,12 @@ from typing import IO
 
 import deflate
 
+from amber.core.packed import FASTEST
 from amber.core.parallel import stream
 
 EOF_BLOCK = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 HEADER = struct.Struct("<4s6xH4sH")
 MAX_BLOCK, BLOCK_CONTENT = 1 << 16, 0xFF00
-FASTEST = 1
 BLOCKS_PER_BATCH = 64
 
 
@@ -55,9 +55,11 @@ def compress(data: bytes | memoryview) -> bytes:
     return b"".join(blocks)
 
 
-def write(path: Path, pieces: Iterable[bytes]) -> None:
-    """A file that gzip reads, and that samtools can index."""
-    path.write_bytes(compress(b"".join(pieces)) + EOF_BLOCK)
+def write(path: Path, pieces: Iterable[bytes], threads: int = 0) -> None:
+    """A file that gzip reads, and that samtools can index. Each piece starts a block, so give large ones."""
+    with open(path, "wb") as handle:
+        handle.writelines(stream(compress, pieces, threads))
+        handle.write(EOF_BLOCK)
 
 
 def inflate(handle: IO[bytes], threads: int, advance: Callable[[float], None]) -> Iterator[bytes]:

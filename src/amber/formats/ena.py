@@ -49,7 +49,7 @@ def write_sequences(path: Path, genome: Contigs) -> None:
         bases = genome.sequence(number).upper().replace(b"X", b"N").translate(None, b"-.*").strip(b"N")
         if len(bases) >= SHORTEST_SEQUENCE:
             records.append((name if name == legal else f"{legal} {name}", bases))
-    bgzf.write(path, Contigs.from_records(records).fasta_records())
+    bgzf.write(path, [b"".join(Contigs.from_records(records).fasta_records())])
 
 
 def write_changes(path: Path, genome: Contigs, changes: Changes) -> None:

@@ -40,6 +40,7 @@ COLUMNS: dict[str, dict[str, tuple[str, ...]]] = {
     "gtdbtk": {"taxonomy": ("classification", "classification_gtdbtk")},
 }
 SCHEMAS: dict[str, Any] = {"gunc_pass": pl.Boolean, "taxonomy": pl.String}
+MISSING = {*NO_VALUE, "nan"}
 CHECKM2_HEADINGS = "completeness_checkm2", "completeness_model_used"
 
 
@@ -58,7 +59,7 @@ def read_quality_table(path: Path, tool: str) -> pl.DataFrame:
     key = sheet.required(*NAME_HEADINGS)
     # A merged table has empty cells for the genomes that the tool was not given.
     value = sheet.required(*main)
-    sheet = sheet.where(lambda row: bool(row[key]) and row[value].lower() not in {*NO_VALUE, "nan"})
+    sheet = sheet.where(lambda row: bool(row[key]) and row[value].lower() not in MISSING)
     names = [named[1] if (named := FASTA_NAME.fullmatch(name)) else name for name in sheet.cells(key)]
     columns = {"name": pl.Series(names, dtype=pl.String), "size": _column(sheet, "size", SIZE_HEADINGS)}
     table = pl.DataFrame(
@@ -84,7 +85,7 @@ def _column(sheet: Sheet, name: str, headings: tuple[str, ...]) -> pl.Series:
         known = sheet.where(lambda row: row[at].lower() != "nan")
         numbers = dict(zip(known.rows, known.amounts([at], name == "size")[:, 0], strict=True))
         values = [numbers.get(line) for line in sheet.rows]
-    is_missing = (cell.lower() in {*NO_VALUE, "nan"} for cell in cells)
+    is_missing = (cell.lower() in MISSING for cell in cells)
     return pl.Series(
         [None if missing else value for value, missing in zip(values, is_missing, strict=True)], dtype=kind
     )

@@ -111,7 +111,9 @@ def _seeds_in(residues: Bytes, start: int, stop: int, index: SeedIndex) -> tuple
     Each step is a loop of its own, so that the processor can wait for many of its scattered reads at once.
     """
     padded = np.full(stop - start + 2 * SIDE, ANY_RESIDUE, np.uint8)
-    padded[SIDE:-SIDE] = residues[start:stop]
+    # Assigning a slice would take Numba seconds longer to compile.
+    for at in range(start, stop):
+        padded[np.uint64(SIDE + at - start)] = residues[np.uint64(at)]
     firsts, counts = np.zeros((2, stop - start), np.int32)
     word = known = 0
     for at in range(SIDE, SIDE + stop - start):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from amber.core.arrays import Bools, Floats, Ints, Numbers, groups
+from amber.core.arrays import Bools, Floats, Ints, Numbers, groups, offsets_of
 from amber.core.storage import Stage
 
 # Two parts of one genome share about this much of the markers that two genomes would.
@@ -91,16 +91,20 @@ class Markers(Stage):
         return self.presence[first].multiply(self.presence[second]).sum(axis=1)
 
     @cached_property
-    def _hit_table(self) -> csr_array:
-        cells = self.hit_contig, self.hit_marker * PARTS + self.hit_part
-        return csr_array(
-            (np.ones(len(self.hit_contig), np.int32), cells), (self.contigs, len(self.names) * PARTS)
-        )
+    def _hits_by_contig(self) -> tuple[Ints, Ints]:
+        """Where each contig's hits start, and each hit's marker and part as one number."""
+        first = offsets_of(np.bincount(self.hit_contig, minlength=self.contigs))
+        return first, (self.hit_marker * PARTS + self.hit_part)[np.argsort(self.hit_contig)]
 
     def hits_in(self, members: list[Ints]) -> Ints:
         """Counts by set of contigs, marker and part. Those of two sets add up to those of their union."""
-        counts = [self._hit_table[contigs].sum(axis=0) for contigs in members]
-        return np.array(counts, np.int32).reshape(len(members), len(self.names), PARTS)
+        (first, cells), size = self._hits_by_contig, len(self.names) * PARTS
+        counts = np.empty((len(members), size), np.int32)
+        for row, contigs in enumerate(members):
+            starts, hits = first[contigs], first[contigs + 1] - first[contigs]
+            found = np.repeat(starts - offsets_of(hits)[:-1], hits) + np.arange(hits.sum())
+            counts[row] = np.bincount(cells[found], minlength=size)
+        return counts.reshape(len(members), len(self.names), PARTS)
 
     def hits(self, labels: Ints) -> Ints:
         return self.hits_in(groups(labels))

@@ -1,15 +1,16 @@
 """The export stage: every file of a run but its record and its report."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 import polars as pl
 
 from amber.core.arrays import Floats
+from amber.core.parallel import beside
 from amber.core.progress import log
-from amber.core.tables import write_table
+from amber.core.tables import write_matrix, write_table
 from amber.damage.tables import DAMAGE_FILES, write_damage, write_unknown_damage
 from amber.embedding.results import Embedding
 from amber.features.table import Features
@@ -17,7 +18,7 @@ from amber.formats.abin import write_abin
 from amber.markers.quality import Markers
 from amber.output.bins import BIN_FILES, bin_statistics, reported_bins, write_bins
 from amber.output.contig_map import write_contig_map
-from amber.output.tables import depth_table, feature_values
+from amber.output.tables import feature_values, write_depths
 from amber.reads.libraries import Libraries, aligned
 from amber.sequence.binning import Binning
 from amber.sequence.bins import Bins
@@ -38,6 +39,7 @@ class Results:
     membership: Membership | None = None
     embedded: tuple[Features, Embedding] | None = None
     more_statistics: dict[str, Floats] = field(default_factory=dict)  # further columns of bin_stats.tsv
+    pools: Libraries = ()  # if an earlier stage has made them
 
     @classmethod
     def of_stages(
@@ -49,6 +51,7 @@ class Results:
         embedding: Embedding,
         binning: Binning,
         settings: Settings,
+        pools: Libraries = (),
     ) -> Self:
         bins = reported_bins(assembly.at_least(settings.min_length), binning, markers, settings)
         if not bins.names:
@@ -61,6 +64,7 @@ class Results:
             markers,
             Membership.of(bins, binning),
             (features, embedding),
+            pools=pools,
         )
 
 
@@ -77,37 +81,31 @@ def export(
     Returns:
         The rows of bin_stats.tsv, each with its `damage_class` if there are libraries.
     """
-    bins, contigs = results.bins, results.bins.contigs
-    write_bins(bins, folder, results.assembly, results.confidence, title)
-    depth, verdicts = _write_reads_tables(folder, bins, results.libraries, settings, threads)
-    statistics = pl.DataFrame(
-        bin_statistics(bins, results.markers, depth, results.membership) | results.more_statistics
-    )
-    write_table(folder / "bin_stats.tsv", statistics)
-    vectors = values = None
-    if results.embedded:
-        features, embedding = results.embedded
-        columns, table = feature_values(features, embedding)
-        vectors, values = (features.anchors, embedding.vectors), (features.anchors, table)
-        named = {"contig": contigs.take(features.anchors).names, **dict(zip(columns, table.T, strict=True))}
-        write_table(folder / "features.tsv", named, decimals=5)
-    write_contig_map(folder, bins, depth, vectors)
-    write_abin(folder / "run.abin", contigs, bins.labels, results.markers, values)
+    bins, libraries = results.bins, results.libraries
+    depth = write_depths(folder, bins.contigs, libraries, threads)
+    vectors = (results.embedded[0].anchors, results.embedded[1].vectors) if results.embedded else None
+    with beside(
+        threads,
+        partial(bin_statistics, bins, results.markers, depth, results.membership),
+        partial(_write_features, folder, results),
+        partial(write_bins, bins, folder, results.assembly, results.confidence, title),
+        partial(write_contig_map, folder, bins, depth, vectors),
+    ) as found:
+        if known := aligned(libraries):
+            verdicts = [write_damage(folder, bins, known, settings, threads, results.pools)["damage_class"]]
+        else:
+            verdicts = [write_unknown_damage(folder, bins, libraries)["damage_class"]] if libraries else []
+    write_table(folder / "bin_stats.tsv", statistics := pl.DataFrame(found[0] | results.more_statistics))
     return statistics.with_columns(verdicts)
 
 
-def _write_reads_tables(
-    folder: Path, bins: Bins, libraries: Libraries, settings: Settings, threads: int
-) -> tuple[Floats, list[pl.Series]]:
-    """Depth and damage. Returns each contig's depth, and a column of the bins' verdicts if there is one."""
-    if not libraries:
-        return np.full(len(bins.contigs), np.nan), []
-    write_table(folder / "depth.tsv", depths := depth_table(bins.contigs, libraries, threads))
-    if known := aligned(libraries):
-        per_bin = write_damage(folder, bins, known, settings, threads)
-    else:
-        per_bin = write_unknown_damage(folder, bins, libraries)
-    return depths["totalAvgDepth"], [per_bin["damage_class"]]
+def _write_features(folder: Path, results: Results) -> None:
+    contigs, values = results.bins.contigs, None
+    if results.embedded:
+        anchors, (columns, table) = results.embedded[0].anchors, feature_values(*results.embedded)
+        write_matrix(folder / "features.tsv", {"contig": contigs.take(anchors).names}, columns, table, 5)
+        values = anchors, table
+    write_abin(folder / "run.abin", contigs, results.bins.labels, results.markers, values)
 
 
 def _why_no_bin(features: Features, settings: Settings) -> str:

@@ -1,11 +1,12 @@
-"""The columns of depth.tsv and features.tsv."""
+"""depth.tsv, and the columns of features.tsv."""
 
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 
 from amber.core.arrays import Floats
-from amber.core.parallel import gather
+from amber.core.parallel import stream
+from amber.core.tables import write_matrix
 from amber.embedding.results import Embedding
 from amber.features.composition import CHAOS_COLUMNS
 from amber.features.table import Features
@@ -13,14 +14,18 @@ from amber.reads.libraries import Libraries, library_names
 from amber.sequence.contigs import Contigs
 
 
-def depth_table(contigs: Contigs, libraries: Libraries, threads: int = 1) -> dict[str, Any]:
-    """In the layout of MetaBAT's jgi_summarize_bam_contig_depths."""
-    found = gather(lambda library: (library.depth, library.depth_variance), libraries, threads)
-    total = sum(depth for depth, _ in found)
-    columns = {"contigName": contigs.names, "contigLen": contigs.lengths, "totalAvgDepth": total}
-    for name, (depth, variance) in zip(library_names(libraries), found, strict=True):
-        columns |= {name: depth, f"{name}-var": variance}
-    return columns
+def write_depths(folder: Path, contigs: Contigs, libraries: Libraries, threads: int = 1) -> Floats:
+    """In the layout of MetaBAT's jgi_summarize_bam_contig_depths. Returns each contig's total depth."""
+    if not libraries:
+        return np.full(len(contigs), np.nan)
+    table, total = np.empty((len(libraries), 2, len(contigs))), np.zeros(len(contigs))
+    for row, found in enumerate(stream(lambda each: (each.depth, each.depth_variance), libraries, threads)):
+        table[row] = found
+        total += found[0]
+    keys = {"contigName": contigs.names, "contigLen": contigs.lengths, "totalAvgDepth": total}
+    names = [name + ending for name in library_names(libraries) for ending in ("", "-var")]
+    write_matrix(folder / "depth.tsv", keys, names, table.reshape(len(names), len(contigs)).T)
+    return total
 
 
 def feature_values(features: Features, embedding: Embedding) -> tuple[list[str], Floats]:

@@ -47,12 +47,12 @@ class Alignments:
     label: str | None = None  # the name that the user gave the file
 
     @classmethod
-    def open(cls, path: Path, contigs: Contigs | None) -> Self:
+    def open(cls, path: Path, contigs: Contigs | None, header: Header | None = None) -> Self:
         """Check the file's header against the contigs, without reading its records.
 
         Without contigs, only the reads themselves are of use, and they need not be aligned.
         """
-        header = Header.read(path)
+        header = header or Header.read(path)
         if contigs is None:
             contigs, matched = Contigs.from_records([]), np.full(len(header.names), ABSENT)
         else:

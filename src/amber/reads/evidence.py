@@ -1,17 +1,18 @@
 """All that binning needs from one library, in memory that does not depend on its number of reads."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
+from threading import Lock
 from typing import Any, Self
 
 import numpy as np
 from scipy.ndimage import median_filter
 
-from amber.core.arrays import Bytes, Floats, Ints, Numbers, offsets_of, ratio
+from amber.core.arrays import Bools, Bytes, Floats, Ints, Numbers, offsets_of, ratio
 from amber.core.files import StrPath
 from amber.core.packed import PackedRows
-from amber.core.parallel import gather
+from amber.core.parallel import each_locked, gather, stream
 from amber.core.storage import Stage
 from amber.reads import layout
 from amber.reads.alignments import Alignments
@@ -22,6 +23,7 @@ from amber.sequence.contigs import Contigs
 from amber.settings import Settings
 
 SHORTEST_RUN = 35  # cycles
+MAX_STRIPES = 31
 TABLES = "substitution_counts", "classes", "totals", "windows", "probes"
 
 
@@ -112,16 +114,17 @@ class Pool(ReadEvidence):
     """The counts of several libraries that were prepared alike."""
 
     preparation: tuple[str, str] = ("auto", "auto")  # the library type and UDG treatment, as given
+    members: list[int] = field(default_factory=list)  # their numbers among all libraries
 
     @classmethod
-    def of(cls, name: str, libraries: list[ReadEvidence], library_type: str, udg: str) -> Self:
+    def of(cls, name: str, every: list[ReadEvidence], members: Ints, library_type: str, udg: str) -> Self:
+        libraries = [every[number] for number in members]
         first, mates = libraries[0], np.concatenate([each.mates for each in libraries])
         tables: dict[str, Any] = {
             table: PackedRows.sum_of([getattr(each, table) for each in libraries]) for table in TABLES
         }
-        return cls(
-            first.digest, name, first.lengths, [], **tables, mates=mates, preparation=(library_type, udg)
-        )
+        about = first.digest, name, first.lengths, list[int]()
+        return cls(*about, **tables, mates=mates, preparation=(library_type, udg), members=members.tolist())
 
 
 def coverage(totals: Numbers, lengths: Numbers) -> tuple[Floats, Floats]:
@@ -185,15 +188,23 @@ def _count(
     )
     histogram = np.zeros(layout.LONGEST_FRAGMENT + 1, np.int64)
     mates: list[Ints] = [np.empty((0, 3), np.int64)]
-    for data, records in alignments.batches(threads):
-        if not len(records):
-            continue
-        count_single_read_lengths(data, records, histogram)
-        cycles = cycle_counts(histogram) if cycles is None else cycles
-        cut_off = open_ended(cycles)
-        count_stripe = partial(tally, data, records, reference, counts, cut_off, min_mapq, stripes=threads)
-        gather(count_stripe, range(threads), threads)
-        pairs = split_pairs(data, records, alignments.contig_of_reference, contigs.lengths)
+    locks = [Lock() for _ in range(min(2 * threads - 1, MAX_STRIPES))]
+
+    def batches() -> Iterator[tuple[Bytes, Ints, Bools]]:
+        nonlocal cycles
+        for data, records in alignments.batches(threads):
+            if len(records):
+                count_single_read_lengths(data, records, histogram)
+                cycles = cycle_counts(histogram) if cycles is None else cycles
+                yield data, records, open_ended(cycles)
+
+    def count_batch(batch: tuple[Bytes, Ints, Bools]) -> Ints:
+        data, records, cut_off = batch
+        for stripe in each_locked(locks):
+            tally(data, records, reference, counts, cut_off, min_mapq, stripe, len(locks))
+        return split_pairs(data, records, alignments.contig_of_reference, contigs.lengths)
+
+    for pairs in stream(count_batch, batches(), threads):
         if len(pairs):
             mates.append(counted(np.column_stack([pairs, np.ones(len(pairs), np.int64)])))
     found = cycle_counts(histogram)

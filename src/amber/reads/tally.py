@@ -44,7 +44,7 @@ def tally(
     stripe: int,
     stripes: int,
 ) -> None:
-    """Count the records of every `stripes`-th contig, so that threads never share a counter."""
+    """Count the records of every `stripes`-th contig. Two threads must never count the same stripe."""
     text, starts, lengths, contig_of_reference, first_window, first_probe, first_word = reference
     substitution_counts, classes, totals, windows, probes, places, covered = counts
     last_number = contig = -1

@@ -62,10 +62,10 @@ def stabilised(count: Floats) -> Floats:
     return 2 * np.sqrt(count + np.float32(3 / 8))
 
 
-def sized_molecules(library: ReadEvidence, rows: slice) -> Floats:
+def sized_molecules(classes: Ints, lengths: Ints) -> Floats:
     """By length class. A long fragment has fewer places in a short contig: weigh each by those it lacks."""
-    room = (1 - layout.CLASS_LENGTHS / library.lengths[rows, None]).clip(0.3)
-    return library.classes[rows][:, : layout.UNSIZED, layout.HALF_FRAGMENTS] / room / 2
+    room = (1 - layout.CLASS_LENGTHS / lengths[:, None]).clip(0.3)
+    return classes[:, : layout.UNSIZED, layout.HALF_FRAGMENTS] / room / 2
 
 
 def log_length_moments(molecules: Floats) -> tuple[Floats, Floats]:
@@ -98,7 +98,7 @@ class Decay:
             for rows in slices(len(lengths), BATCH):
                 counts = deamination(library.substitution_counts[rows], whole.single_stranded)
                 changed, sites = (table[:, informative].sum(axis=1) for table in counts)
-                sized = sized_molecules(library, rows)
+                sized = sized_molecules(library.classes[rows], lengths[rows])
                 value[rows] += np.column_stack([changed, sized @ LOG_CLASS_LENGTHS])
                 exposure[rows] += np.column_stack([sites, sized.sum(axis=1)])
                 squares[rows] += sized @ LOG_CLASS_LENGTHS**2

@@ -1,12 +1,13 @@
 """The terms that refinement adds up."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.special import logit
 
 from amber.core.arrays import Ints
-from amber.core.parallel import gather
+from amber.core.parallel import beside, gather
 from amber.damage.pools import pooled
 from amber.markers.domains import sequence_traits
 from amber.markers.quality import Markers
@@ -44,18 +45,25 @@ def mixture_inputs(
 ) -> MixtureInputs:
     libraries = pooled(libraries, settings, threads)
     tokens, lengths = tokenise(contigs, threads), contigs.lengths.astype(np.float32)
-    coding = gene_layout(tokens)[0].astype(np.float32) / lengths
+    with beside(
+        threads,
+        partial(ReadTerm.of, contigs, libraries, settings),
+        partial(sequence_traits, contigs, tokens),
+        partial(_links, contigs, libraries, assembly_links) if settings.links else dict,
+    ) as found:
+        rivals = {"orthologues": _orthologues(tokens, markers, threads)} if settings.links else {}
+        words = word_frequencies(contigs, tokens, threads)
+        coding = gene_layout(tokens)[0].astype(np.float32) / lengths
+    reads, traits, links = found
     terms: dict[str, Term] = {
-        "reads": ReadTerm.of(contigs, libraries, settings),
-        "composition": Composition.of(word_frequencies(contigs, tokens, threads), lengths, settings.drift),
-        "coding density": Coding(coding, sequence_traits(contigs, tokens), lengths),
+        "reads": reads,
+        "composition": Composition.of(words, lengths, settings.drift),
+        "coding density": Coding(coding, traits, lengths),
         "sizes": Sizes(lengths, markers),
     }
     votes = VOTES_PER_EDGE * clusters.closeness
     neighbours = {"embedding": Neighbours.of(clusters.neighbours, votes, len(contigs), EMBEDDING_WEIGHT)}
-    if settings.links:
-        neighbours |= _links(contigs, libraries, assembly_links)
-        neighbours["orthologues"] = _orthologues(tokens, markers, threads)
+    neighbours |= links | rivals
     terms |= {name: term for name, term in neighbours.items() if term.adjacency.nnz}
     prior = np.full(len(contigs), logit(USUAL_NO_BIN_SHARE), np.float32)
     return MixtureInputs(terms, {name: term.weight for name, term in terms.items()}, lengths, prior)

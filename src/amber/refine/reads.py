@@ -176,6 +176,10 @@ class ReadParameters:
 def _molecules(library: Library) -> Floats:
     if isinstance(library, LibraryDepth):
         return library.molecules.astype(np.float32)
-    parts = slices(len(library.lengths), BATCH)
-    sized = np.concatenate([sized_molecules(library, rows).sum(axis=1) for rows in parts])
-    return (sized + library.classes[:][:, layout.UNSIZED, layout.HALF_FRAGMENTS] / 2).astype(np.float32)
+
+    def of_rows(rows: slice) -> Floats:
+        classes = library.classes[rows]
+        unsized = classes[:, layout.UNSIZED, layout.HALF_FRAGMENTS] / 2
+        return sized_molecules(classes, library.lengths[rows]).sum(axis=1) + unsized
+
+    return np.concatenate(list(map(of_rows, slices(len(library.lengths), BATCH))), dtype=np.float32)

@@ -54,7 +54,10 @@ def _overlapping_ends(text: Bytes, starts: Ints, lengths: Ints, words: Ints, end
             first, last = np.searchsorted(words, word), np.searchsorted(words, word, "right")
             for other in ends[first : last if last - first <= MAX_PARTNERS else first]:
                 facing = _inward(text, starts, lengths, other, theirs[:size])
-                if len(facing) == size and (facing + bases[:size][::-1] == 3).all():
+                paired = 0
+                for at, code in enumerate(facing):
+                    paired += code + bases[size - 1 - at] == 3
+                if paired == size:
                     found.append((end, other))
     return np.array(found, np.int64).reshape(-1, 2) if found else np.empty((0, 2), np.int64)
 
