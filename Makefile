@@ -12,7 +12,7 @@ IMAGES ?= features encoder clustering qc mapping report
 CHECKERS := .tools/multiqc/installed .tools/nf-core/installed
 PIPELINES := .tools/nextflow-24.10/nextflow .tools/nextflow-25.04/nextflow
 
-.PHONY: install demo docker podman apptainer singularity lint quick test test-docker test-apptainer test-slurm
+.PHONY: install demo docker podman apptainer singularity lint kernels quick test test-docker test-apptainer test-slurm
 
 install: $(INSTALLED)
 
@@ -36,8 +36,13 @@ lint: $(INSTALLED)
 quick: lint
 	$(BIN)/pytest --quiet -m "not slow and not engine"
 
-test: lint $(PIPELINES) $(CHECKERS)
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+kernels: $(INSTALLED)
+	$(BIN)/python containers/compile_kernels.py --not-shipped >/dev/null
+
+# Three workers fill two cores, since Nextflow and the browser spend much of their time waiting.
+test: $(INSTALLED)
+	$(MAKE) --jobs 2 --output-sync --no-print-directory lint kernels $(PIPELINES) $(CHECKERS)
+	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
 test-docker test-apptainer test-slurm: test-%: $(PIPELINES)
 	$(BIN)/pytest -m engine -k $*

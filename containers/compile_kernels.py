@@ -1,14 +1,17 @@
-"""Run every task once on a tiny study, so that an image holds the compiled kernels and no task compiles."""
+"""Run every task once on a tiny study, so that an image holds the compiled kernels and no task compiles.
 
-import os
-import subprocess
+With --not-shipped, the package is not marked as an image's. The tests start so, lest each worker compile.
+"""
+
 import sys
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial import KDTree
 
+from amber.cli import application
 from amber.core.compiled import SHIPPED
 from amber.core.sources import PACKAGE
 from amber.embedding.results import Embedding, Graph
@@ -18,7 +21,7 @@ NEIGHBOURS = 10
 
 
 def amber(command: str) -> None:
-    subprocess.run([sys.executable, "-m", "amber", *command.split()], check=True)
+    application(command.split()[0])(command.split(), standalone_mode=False)
 
 
 def embed_without_torch() -> None:
@@ -33,7 +36,7 @@ def embed_without_torch() -> None:
 
 
 def run_tasks() -> None:
-    amber("simulate --output data --generate 4")
+    amber("simulate --output data --generate 2 --depth 8")
     contigs, bam = "--contigs data/contigs.fa", "--bam data/lib1.bam"
     counted = f"{contigs} --reads reads.npz"
     amber(f"reads {contigs} {bam} --output reads.npz")
@@ -58,7 +61,7 @@ def run_tasks() -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
         run_tasks()
-    (PACKAGE / SHIPPED).touch()
+    if "--not-shipped" not in sys.argv:
+        (PACKAGE / SHIPPED).touch()

@@ -48,38 +48,21 @@ def test_one_assembly_gives_the_files_of_amber_bin(community, run, tmp_path):
     assert not submitted(printed)
 
 
-def test_optional_steps(pair, tmp_path):
-    files = "--contigs", pair / "contigs.fa", "--bam", pair / "lib1.bam", "--outdir", "out"
-    steps = (
-        "--runs",
-        2,
-        "--encoder_restarts",
-        1,
-        "--damage",
-        "--deconvolve",
-        "--chimera",
-        "--chimera_action",
-        "keep",
-    )
-    assert (
-        nextflow(tmp_path, "run", ROOT, *files, *steps, "--epochs", 20, warm=True).count("AMBER_REFINE") == 2
-    )
-    out = tmp_path / "out"
-    assert (table(out / "binning/bin_stats.tsv")["stability"] > 0.95).to_list() == [True] * 2
-    assert (out / "damage/damage_per_bin.tsv").read_text() == (out / "binning/damage_per_bin.tsv").read_text()
-    assert len(list(out.glob("deconvolve/ancient_bins/*.fa"))) == 2
-    assert json.loads((out / "chimera/run.json").read_text())["chimera_action"] == "keep"
-
-
-def test_the_test_profile(tmp_path):
-    nextflow(
-        tmp_path, "run", ROOT, "-profile", "test", "--outdir", "out", "--epochs", 20, strict=True, warm=True
-    )
+def test_the_test_profile_with_every_optional_step(tmp_path):
+    steps = "--runs 2 --damage --deconvolve --chimera --chimera_action keep --encoder_restarts 1 --epochs 10"
+    options = "run", ROOT, "-profile", "test", "--outdir", "out", *steps.split()
+    assert nextflow(tmp_path, *options, strict=True, warm=True).count("AMBER_REFINE") == 4
     assert table(tmp_path / "out/study/bins.tsv")["tier"].to_list() == ["high"] * 4
     assert len(table(tmp_path / "out/qc/anomalies.tsv")) == 3
     for pattern in ("execution_trace_*.txt", "execution_timeline_*.html", "params_*.json"):
         assert any((tmp_path / "out/pipeline_info").glob(pattern)), pattern
     assert "torch" in (tmp_path / "out/pipeline_info/software_versions.yml").read_text()
+
+    out = tmp_path / "out/assemblies/site2"
+    assert (table(out / "binning/bin_stats.tsv")["stability"] > 0.95).to_list() == [True] * 2
+    assert (out / "damage/damage_per_bin.tsv").read_text() == (out / "binning/damage_per_bin.tsv").read_text()
+    assert len(list(out.glob("deconvolve/ancient_bins/*.fa"))) == 2
+    assert json.loads((out / "chimera/run.json").read_text())["chimera_action"] == "keep"
 
 
 def test_a_study_from_fastq_that_is_killed_and_grows(tmp_path):

@@ -1,6 +1,7 @@
-"""Packed counts, and pools of libraries."""
+"""Packed counts, large tables, and pools of libraries."""
 
 import numpy as np
+import polars as pl
 import pytest
 from conftest import BRIEFLY
 from helpers import table
@@ -8,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from amber.core import packed
+from amber.core import packed, tables
 from amber.core.packed import PackedRows
 from amber.damage import pools
+from amber.formats import own_tables
 from amber.formats.depths import LibraryDepth
 from amber.reads.evidence import TABLES, ReadEvidence
 from amber.sequence.contigs import Contigs
@@ -35,6 +37,22 @@ def test_packed_rows_are_the_tables_own(counts, limit, start, stop, data):
             np.testing.assert_array_equal(found[wanted], counts[wanted])
         np.testing.assert_array_equal(found.total, counts.sum(axis=0))
         np.testing.assert_array_equal(PackedRows.sum_of([found] * 3)[:], 3 * counts)
+
+
+@given(st.lists(st.sampled_from(["007", "NA", "=x", "'=x", "a b", "é", "#7"]), max_size=9), st.integers(1, 9))
+def test_large_tables_are_written_and_read_as_small_ones_are(tmp_path_factory, names, cells):
+    whole, in_parts = (tmp_path_factory.getbasetemp() / name for name in ("whole.tsv", "parts.tsv"))
+    keys = pl.DataFrame({"bin": names}, {"bin": pl.String})
+    values = np.resize([0.5, np.nan, 3], (len(names), 2))
+    tables.write_table(whole, keys.with_columns(depth=values[:, 0], breadth=values[:, 1]))
+    expected = own_tables.read_table(whole)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tables, "CELLS_AT_ONCE", cells)
+        patch.setattr(own_tables, "LARGE", 0)
+        tables.write_matrix(in_parts, keys, ["depth", "breadth"], values)
+        assert in_parts.read_text() == whole.read_text()
+        assert own_tables.read_table(in_parts).equals(expected)
+    assert expected["bin"].to_list() == names
 
 
 def test_columns_of_depth_are_pooled_with_their_likes():

@@ -3,6 +3,7 @@
 The server loads the libraries once. Each command is a fork of it, in the caller's surroundings.
 """
 
+import gc
 import json
 import os
 import signal
@@ -26,12 +27,16 @@ def serve(listener):
     # Nothing here may start a thread, which a fork would lack.
     for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS"):
         os.environ[pool] = "1"
-    for module in [*MODULES.split(), "catalogue.workflow", "deconvolve.workflow"]:
+    gc.disable()
+    for module in [*MODULES.split(), "catalogue.workflow", "deconvolve.workflow", "chimera.workflow"]:
         import_module(f"amber.{module}")
     from amber.markers.prefilter import index_of
     from amber.markers.profiles import MarkerProfiles
 
     index_of(MarkerProfiles.load(), threads=0)
+    load_kernels()
+    sys.modules["amber.core.versions"].installed_versions()
+    gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:
         with listener.accept()[0] as connection:
@@ -42,8 +47,19 @@ def serve(listener):
                     os._exit(0)
 
 
+def load_kernels():
+    """Those that have been compiled before."""
+    from numba.core.registry import CPUDispatcher
+
+    for kernel in [each for each in gc.get_objects() if type(each) is CPUDispatcher]:
+        if index := getattr(kernel._cache, "_cache_file", None):
+            for signature, *_ in index._load_index():
+                kernel.compile(signature)
+
+
 def answer(connection):
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    gc.enable()
     request, streams, *_ = socket.recv_fds(connection, 1 << 20, 3)
     sys.argv[1:], folder, environment = json.loads(request)
     for number, stream in enumerate(streams):

@@ -1,5 +1,6 @@
 """The `amber` command. Commands import what they need when they run, so that --help is instant."""
 
+import gc
 import os
 import signal
 import sys
@@ -13,6 +14,7 @@ from amber.cli import analyses, qc, stages
 from amber.errors import AmberError
 
 STOPPED = [128 + number for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)]
+QC_HELP = "Flag contaminated, swapped or badly preserved samples."
 PANELS = {"Commands": analyses.COMMANDS, "Stages of bin, for pipelines": stages.COMMANDS}
 
 
@@ -47,17 +49,25 @@ class Variadic(TyperCommand):
         return super().parse_args(ctx, words)
 
 
-app = typer.Typer(cls=Overview, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for panel, commands in PANELS.items():
-    for name, command in commands.items():
-        app.command(name, cls=Variadic, rich_help_panel=panel)(command)
-qc_app = typer.Typer(no_args_is_help=True, help="Flag contaminated, swapped or badly preserved samples.")
-for name, command in qc.COMMANDS.items():
-    qc_app.command(name, cls=Variadic)(command)
-app.add_typer(qc_app, name="qc", rich_help_panel="Commands")
+def application(first_word: str) -> typer.Typer:
+    """With only the command that is asked for, if any, since building them all takes a while."""
+    app = typer.Typer(
+        cls=Overview, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
+    app.callback(invoke_without_command=True)(amber)
+    names = [name for commands in PANELS.values() for name in commands] + ["qc"]
+    wanted = [first_word] if first_word in names else names
+    for panel, commands in PANELS.items():
+        for name in filter(wanted.__contains__, commands):
+            app.command(name, cls=Variadic, rich_help_panel=panel)(commands[name])
+    if "qc" in wanted:
+        qc_app = typer.Typer(no_args_is_help=True, help=QC_HELP)
+        for name, command in qc.COMMANDS.items():
+            qc_app.command(name, cls=Variadic)(command)
+        app.add_typer(qc_app, name="qc", rich_help_panel="Commands")
+    return app
 
 
-@app.callback(invoke_without_command=True)
 def amber(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
     """A genome binner for ancient DNA."""
     if version:
@@ -74,12 +84,14 @@ def main() -> None:
     # Before NumPy loads: see amber.core.parallel.
     for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS"):
         os.environ[pool] = "1"
+    # Loading the libraries makes a million objects, which Python would search for garbage again and again.
+    gc.set_threshold(50_000)
     for number in (signal.SIGTERM, signal.SIGHUP):
         # Under nohup, a hang-up is ignored, and must stay so.
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, _stop)
     try:
-        app(prog_name="amber")
+        application("".join(sys.argv[1:2]))(prog_name="amber")
     except (AmberError, OSError) as error:
         sys.exit(f"amber: {' '.join(str(error).splitlines())}")
     except MemoryError:
@@ -92,3 +104,5 @@ def main() -> None:
             print("amber: interrupted", file=sys.stderr, flush=True)
             os._exit(int(end.code))
         raise
+    finally:
+        gc.freeze()

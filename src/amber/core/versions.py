@@ -2,6 +2,7 @@
 
 import platform
 from contextlib import suppress
+from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
 from amber import __version__
@@ -24,6 +25,7 @@ LIBRARIES = (
 )
 
 
+@cache
 def installed_versions() -> dict[str, str]:
     versions = {"amber": __version__, "python": platform.python_version()}
     for library in LIBRARIES:

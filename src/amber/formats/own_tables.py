@@ -1,5 +1,6 @@
 """AMBER's own tables, read back. Users may have saved them from a spreadsheet meanwhile."""
 
+import re
 from pathlib import Path
 
 import polars as pl
@@ -21,11 +22,20 @@ WORDS = (
     "closest_reference",
 )
 FLAGS = "anomalous", "control", "reduced", "representative", "present"
+LARGE, OWN_HEADER = 1_000_000, re.compile(r"(bin|contig)(\t[a-z0-9_]+)+\n")
 
 
 def read_table(path: Path) -> pl.DataFrame:
     """Names stay text, even 007 or NA. Any column that is no name, word or flag holds numbers."""
-    sheet = Sheet.find(path, read_text(path), lambda row: bool(set(NAMES) & set(map(heading, row))))
+    text = read_text(path)
+    if len(text) > LARGE and '"' not in text and OWN_HEADER.match(text):
+        # Row by row, the curves of a large study would take minutes.
+        rows = pl.scan_csv(path, separator="\t", infer_schema=False, truncate_ragged_lines=True, glob=False)
+        names = rows.collect_schema().names()
+        rows = rows.filter(pl.nth(1) != names[1]).fill_null("")
+        plain = pl.all().str.strip_chars().str.replace("^'('*=)", "${1}")
+        return rows.select(plain).select(map(_typed, names)).collect(engine="streaming")
+    sheet = Sheet.find(path, text, lambda row: bool(set(NAMES) & set(map(heading, row))))
     if sheet is None:
         raise AmberError(f"{path}: not a table as AMBER writes it")
     cells = {heading(title): sheet.cells(at) for at, title in enumerate(sheet.header) if title}

@@ -32,22 +32,26 @@ def _sequenced(
     fits = (lengths >= SHORTEST) & (starts + lengths <= len(codes))
     starts, lengths = starts[fits], lengths[fits]
     offsets = offsets_of(lengths)
-    from_left = np.arange(offsets[-1]) - np.repeat(offsets[:-1], lengths)
-    from_right = np.repeat(lengths, lengths) - 1 - from_left
-    bases = codes[np.repeat(starts, lengths) + from_left]
+    bases = codes[np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])]
     luck, errors = rng.random(len(bases)), rng.random(len(bases)) < ERROR_RATE
     miscalls, reverse = rng.integers(1, 4, errors.sum()), rng.integers(0, 2, len(starts)).astype(bool)
+    exposed = np.flatnonzero((luck < population.amplitude) & ((bases == C) | (bases == G)))
+    read = np.repeat(np.arange(len(starts)), lengths)[exposed]
+    is_c, from_left, from_right = (
+        bases[exposed] == C,
+        exposed - offsets[read],
+        offsets[read + 1] - 1 - exposed,
+    )
     if population.single_stranded:
         # Only the molecule's own C is damaged, at both ends.
-        is_own = bases == np.where(np.repeat(reverse, lengths), G, C)
-        distance = np.where(is_own, np.minimum(from_left, from_right), np.inf)
+        distance = np.where(is_c != reverse[read], np.minimum(from_left, from_right), np.inf)
     else:
         # C>T lies at the left end and G>A at the right, whichever strand was read.
-        distance = np.where(bases == C, from_left, from_right)
-    damaged = luck < population.amplitude * np.exp(-population.decay * distance)
-    read = np.select([damaged & (bases == C), damaged & (bases == G)], [T, A], bases.astype(int))
-    read[errors] = (read[errors] + miscalls) % 4
-    text = TEXT[read].tobytes().decode()
+        distance = np.where(is_c, from_left, from_right)
+    damaged = luck[exposed] < population.amplitude * np.exp(-population.decay * distance)
+    bases[exposed[damaged]] = np.where(is_c[damaged], T, A)
+    bases[errors] = (bases[errors] + miscalls) % 4
+    text = TEXT[bases].tobytes().decode()
     return zip(
         starts.tolist(), reverse.tolist(), (text[a:b] for a, b in pairwise(offsets.tolist())), strict=True
     )
