@@ -8,12 +8,14 @@ from conftest import amber, inputs_of, program, shared
 from helpers import molecules, random_dna, table, write_alignments, write_fasta
 from hypothesis import given
 from hypothesis import strategies as st
+from pyaragorn import RNAFinder
 
 from amber import AmberError, catalogue_genomes
 from amber.catalogue.abundance import expected_breadth, reach_of
 from amber.catalogue.ani import AniIndex
 from amber.catalogue.quality import mimag
 from amber.catalogue.rna import PRESENT, find_rna
+from amber.catalogue.trna import count_trna_types, likely_stretches
 from amber.formats.quality_tables import read_quality_table
 from amber.sequence.contigs import Contigs
 
@@ -180,6 +182,18 @@ def test_rna_genes_of_whole_and_of_shattered_genomes(name, is_archaeon):
     assert all(getattr(found, gene) >= least for gene, least in PRESENT.items())
     assert found.trna_types >= 18
     assert 0.25 <= shattered.rrna_23s < 0.8
+
+
+@pytest.mark.slow
+def test_the_few_stretches_that_aragorn_sees_hold_every_sure_trna():
+    text = Contigs.from_fasta(min(shared("real/strains").glob("*.xz"))).sequence(0).upper()
+    genes = RNAFinder(11, tmrna=False, linear=True).find_rna(text)
+    sure = [text[gene.begin - 1 : gene.end] for gene in genes if gene.strand > 0 and gene.energy > 107]
+    seen = b"N".join(likely_stretches(text))
+    assert (len(sure) > 10, len(seen) < 0.02 * len(text)) == (True, True)
+    assert all(gene in seen for gene in sure)
+    # Even one that fills its contig.
+    assert count_trna_types(likely_stretches(sure[0])) == 1
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@ import lzma
 
 import numpy as np
 import pytest
+from conftest import amber
 from helpers import random_dna, table
 
 from amber import AmberError, assess_damage, simulate_community
@@ -48,3 +49,9 @@ def test_too_few_genomes_are_refused(genomes, tmp_path, changes):
     with pytest.raises(AmberError, match="10 genomes are too few"):
         simulate_community(tmp_path / "out", genomes, recipe=Recipe(**changes))
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("options", ["--undamaged 1", "--libraries 2 --samples 2"])
+def test_an_option_that_would_do_nothing_is_refused(tmp_path, options):
+    done = amber("simulate", "--output", tmp_path, *options.split(), check=False)
+    assert (done.returncode, options.split()[0] in done.stderr) == (1, True)

@@ -84,8 +84,6 @@ def main() -> None:
     # Before NumPy loads: see amber.core.parallel.
     for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS"):
         os.environ[pool] = "1"
-    # Loading the libraries makes a million objects, which Python would search for garbage again and again.
-    gc.set_threshold(50_000)
     for number in (signal.SIGTERM, signal.SIGHUP):
         # Under nohup, a hang-up is ignored, and must stay so.
         if signal.getsignal(number) == signal.SIG_DFL:
@@ -105,4 +103,5 @@ def main() -> None:
             os._exit(int(end.code))
         raise
     finally:
+        # Or Python would spend a second on its way out, searching the libraries for garbage.
         gc.freeze()

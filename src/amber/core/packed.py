@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import deflate
@@ -27,6 +26,7 @@ class PackedRows(Part):
     dtype: str
     blocks: Bytes
     offsets: Ints
+    total: Ints  # the sum of all rows
 
     @classmethod
     def of(cls, table: Ints) -> Self:
@@ -36,7 +36,8 @@ class PackedRows(Part):
             for rows in slices(len(table), _rows_per_block(table.shape))
         ]
         offsets = offsets_of(np.fromiter(map(len, blocks), np.int64))
-        return cls(list(table.shape), table.dtype.str, np.frombuffer(b"".join(blocks), np.uint8), offsets)
+        data, total = np.frombuffer(b"".join(blocks), np.uint8), table.sum(axis=0, dtype=np.int64)
+        return cls(list(table.shape), table.dtype.str, data, offsets, np.asarray(total))
 
     @classmethod
     def sum_of(cls, tables: list["PackedRows"]) -> Self:
@@ -66,12 +67,6 @@ class PackedRows(Part):
             if len(wanted):
                 found[wanted] = self._block(number)[rows[wanted] % step]
         return found
-
-    @cached_property
-    def total(self) -> Ints:
-        """The sum of all rows."""
-        sums = (self._block(number).sum(axis=0, dtype=np.int64) for number in range(len(self.offsets) - 1))
-        return sum(sums, np.zeros(self.shape[1:], np.int64))
 
     def _block(self, number: int) -> Ints:
         most = _rows_per_block(self.shape) * math.prod(self.shape[1:]) * np.dtype(self.dtype).itemsize

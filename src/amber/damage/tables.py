@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from amber.core.arrays import UNBINNED, batches
+from amber.core.arrays import UNBINNED, slices
 from amber.core.parallel import gather
-from amber.core.tables import write_table
+from amber.core.tables import append_table, write_table
 from amber.damage.contigs import Hypotheses
 from amber.damage.curve import Curve, Substitutions, background, deamination
 from amber.damage.groups import UNDETERMINED, GroupDamage
@@ -30,6 +30,7 @@ DAMAGE_FILES = (
 )
 ONLY_DEPTHS = "a depth table says nothing of damage; give the alignments"
 ENDS = "5p", "3p"
+CELLS_AT_ONCE, FEWEST_CONTIGS = 2000, 300  # a cell is a contig in a library
 
 
 def write_damage(
@@ -52,7 +53,8 @@ def write_damage(
 
     everything, files, pool_of = groups.pooled(), file_numbers(libraries), pool_numbers(pools, len(libraries))
     sizes = np.bincount(labels, bins.contigs.lengths, count + 1)
-    per_library, per_bin_library, curves, lengths = [], [], [], []
+    _, per_bin_library, per_library, per_contig, curves, lengths = (folder / file for file in DAMAGE_FILES)
+    write_table(folder / DAMAGE_FILES[0], per_bin)
     for number, (name, whole, library) in enumerate(zip(names, library_damage, libraries, strict=True)):
         cycles = ",".join(map(str, library.cycles)) or "NA"
         about = {
@@ -63,7 +65,7 @@ def write_damage(
             "file": [files[number] + 1],
             "pool": [pool_of[number] + 1],
         }
-        per_library.append(pl.DataFrame(about))
+        append_table(per_library, about)
         here, keys = groups.in_library(number), pl.DataFrame({"bin": group_names, "library": name})
         depth, breadth = coverage(here.totals[:, 0], sizes)
         extras = {
@@ -71,9 +73,9 @@ def write_damage(
             "background": background(here.substitution_counts[:, 0]),
             "breadth": breadth,
         }
-        per_bin_library.append(keys.hstack(pl.DataFrame(_judged(here) | extras)).head(count))
-        curves.append(_long(keys, _curves(here)))
-        lengths.append(_long(keys, _lengths(here)))
+        append_table(per_bin_library, keys.hstack(pl.DataFrame(_judged(here) | extras)).head(count))
+        append_table(curves, _long(keys, _curves(here)))
+        append_table(lengths, _long(keys, _lengths(here)))
 
     if len(pools) < len(libraries):
         libraries, library_damage = pools, LibraryDamage.of_each(pools, settings, threads)
@@ -90,13 +92,8 @@ def write_damage(
             keys | _measured(contigs, contigs.telling_ends.curve, *hypotheses.judge(contigs, labels[rows]))
         )
 
-    per_contig = gather(
-        of_contigs, [slice(0, 0), *batches(np.full(len(labels), len(libraries)), 2000)], threads
-    )
-    for file, parts in zip(
-        DAMAGE_FILES, ([per_bin], per_bin_library, per_library, per_contig, curves, lengths), strict=True
-    ):
-        write_table(folder / file, pl.concat(parts))
+    parts = slices(len(labels), max(FEWEST_CONTIGS, CELLS_AT_ONCE // len(libraries))) or [slice(0, 0)]
+    write_table(per_contig, pl.concat(gather(of_contigs, parts, threads)))
     return per_bin
 
 

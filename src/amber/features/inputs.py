@@ -125,7 +125,7 @@ def _describe(
         columns.append(np.log(scale * total / probes + 0.5 / len(libraries)))
         if settings.views == "whole":
             columns.append(np.log1p(scale * np.sqrt(library.depth_variance[stretches.contig])))
-        overall = windows.sum(axis=0, dtype=np.int64)
+        overall = library.windows.total
         usual_length = ratio(
             overall[layout.WINDOW_LOG_LENGTH], overall[layout.WINDOW_HALF_FRAGMENTS], empty=0
         )

@@ -95,7 +95,7 @@ def _ends_as_cram(path: Path) -> bool:
 
 def after_header(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """Drop the BAM header, which pysam has read already."""
-    head = bytearray()
+    head, unpack = bytearray(), struct.Struct("<I").unpack_from
 
     def reach(end: int) -> None:
         while len(head) < end:
@@ -105,11 +105,13 @@ def after_header(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
     def number(at: int) -> int:
         reach(at + 4)
-        return struct.unpack_from("<I", head, at)[0]
+        return unpack(head, at)[0]
 
     at = 12 + number(4)
     for _ in range(number(at - 4)):
-        at += 8 + number(at)
+        if at + 4 > len(head):
+            reach(at + 4)
+        at += 8 + unpack(head, at)[0]
     reach(at)
     yield bytes(head[at:])
     yield from chunks

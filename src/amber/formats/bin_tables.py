@@ -52,7 +52,7 @@ def read_labels(path: Path, assembly: Contigs, min_length: int) -> Ints:
 
 def read_bin_members(path: Path, contigs: Contigs) -> dict[str, Ints]:
     """Each bin's contigs."""
-    index = {name: number for number, name in enumerate(contigs.names)}
+    index = contigs.numbers
     lengths = dict(zip(contigs.names, contigs.lengths.tolist(), strict=True))
     bin_of: dict[int, str] = {}
     for contig, name, length, place in _entries(path, lengths):

@@ -22,7 +22,7 @@ WORDS = (
     "closest_reference",
 )
 FLAGS = "anomalous", "control", "reduced", "representative", "present"
-LARGE, OWN_HEADER = 1_000_000, re.compile(r"(bin|contig)(\t[a-z0-9_]+)+\n")
+LARGE, OWN_HEADER = 1_000_000, re.compile(rf"({'|'.join(NAMES)})(\t[a-z0-9_]+)+\n")
 
 
 def read_table(path: Path) -> pl.DataFrame:

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import repeat
 from pathlib import Path
 from typing import IO, Self
 
@@ -180,8 +181,8 @@ def _match_references(path: Path, header: Header, contigs: Contigs) -> Ints:
         log.warning("%s is not aligned to anything, so it gives no depth and no damage", path)
     if repeated(names):
         raise AmberError(f"{path}: its header names a contig twice")
-    index = {name: number for number, name in enumerate(contigs.names)}
-    matched = np.array([index.get(name, ABSENT) for name in names], np.int64)
+    index = contigs.numbers
+    matched = np.fromiter(map(index.get, names, repeat(ABSENT)), np.int64)
     shared = np.flatnonzero(matched != ABSENT)
     if len(contigs) and names and not len(shared):
         raise AmberError(f"{path}: no contig in common with the FASTA (its first is {names[0]})")

@@ -76,6 +76,11 @@ class Contigs:
         return [header.partition(" ")[0] for header in self.headers]
 
     @cached_property
+    def numbers(self) -> dict[str, int]:
+        """By name."""
+        return {name: number for number, name in enumerate(self.names)}
+
+    @cached_property
     def digest(self) -> str:
         """Identifies the names, their order and the sequences, whatever their letter case."""
         checksums = np.array([zlib.crc32(self.sequence(i).upper()) for i in range(len(self))], "<u4")
