@@ -86,14 +86,14 @@ class GeneProfile:
         start, stop = sites[0] - places[0], sites[-1] + self.hmm.M - places[-1]
         return start >= 0 and stop <= len(text) and TEXT[UNKNOWN] not in text[start:stop]
 
-    def share_found(self, strands: list[Bytes]) -> float:
-        alphabet, best, stretches = self.hmm.alphabet, 0.0, self.stretches(strands)
+    def share_found(self, stretches: list[Bytes], genome_length: int) -> float:
+        alphabet, best = self.hmm.alphabet, 0.0
         if self.hmm.M >= SHORTEST_SEEDED and any(map(self.is_plainly_whole, stretches)):
             return 1.0
         for text in stretches:
             target = TextSequence(name="target", sequence=text.tobytes().decode()).digitize(alphabet)
             # An E-value is relative to the length searched, which here stands for both whole strands.
-            limit = E_VALUE * len(text) / (2 * len(strands[0]))
+            limit = E_VALUE * len(text) / (2 * genome_length)
             search = LongTargetsPipeline(
                 alphabet, E=limit, strand="watson", window_length=int(1.2 * self.hmm.M)
             )
@@ -144,7 +144,11 @@ def find_rna(genomes: list[tuple[Contigs, bool]], threads: int) -> list[RnaGenes
         text = joined(genome[0], GAP).translate(PLAIN)
         strands = text, text.translate(COMPLEMENT)[::-1]
         letters = [np.frombuffer(strand, np.uint8) for strand in strands]
-        shares = [each.share_found(letters) for each in _profiles("arc" if genome[1] else "bac")]
+        profiles = _profiles("arc" if genome[1] else "bac")
+        anywhere, small, large = (each.stretches(letters) for each in profiles)
+        # The 5S gene mostly follows the 23S, and to find it whole there spares a search of the genome.
+        places = [*large[:1], *anywhere], small, large
+        shares = [each.share_found(some, len(text)) for each, some in zip(profiles, places, strict=True)]
         return shares, [stretch for strand in strands for stretch in likely_stretches(strand)]
 
     return [

@@ -69,8 +69,7 @@ class Survey:
         return pl.DataFrame(rows, {"genome": pl.String, "assembly": pl.String} | STATISTICS)
 
     def pairs(self, batch: dict[int, Contigs]) -> pl.DataFrame:
-        """With each other, and with the genomes of the batches before."""
-        self.index.add(batch)
+        """With each other, and with the genomes of the batches before. All must be in the index."""
         return self.index.matches(batch, self.threads).filter(pl.col("first") < pl.col("second"))
 
     def rna(self, batch: dict[int, Contigs], domains: pl.Series) -> pl.DataFrame:

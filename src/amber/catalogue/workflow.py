@@ -1,6 +1,7 @@
 """`amber catalogue`."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -15,7 +16,7 @@ from amber.catalogue.species import closest_references, cluster_species, species
 from amber.catalogue.survey import Survey, copy_genome, list_corrections
 from amber.core.files import StrPath, StrPaths, as_paths, optional_path
 from amber.core.folder import OutputFolder
-from amber.core.parallel import gather, stream
+from amber.core.parallel import beside, gather, stream
 from amber.core.record import RunRecord
 from amber.core.tables import write_table
 from amber.errors import AmberError, check_range
@@ -142,7 +143,8 @@ def _surveyed(
     if copies:
         copies.mkdir()
     for batch in in_batches(survey.genomes, "Describing genomes", survey.threads) if survey.genomes else [{}]:
-        table = survey.statistics(batch)
+        with beside(survey.threads, partial(survey.index.add, batch)):
+            table = survey.statistics(batch)
         if copies:
             tasks = (
                 (copies, survey.genomes[number], contigs, corrections) for number, contigs in batch.items()

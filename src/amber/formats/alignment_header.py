@@ -1,5 +1,6 @@
 """The header of a BAM, CRAM or SAM file."""
 
+import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -47,8 +48,8 @@ class Header:
 
     def tags(self, kind: str) -> list[dict[str, str]]:
         """Those of each line of a kind, such as RG."""
-        lines = (line.split("\t")[1:] for line in self.text.splitlines() if line.startswith(f"@{kind}\t"))
-        return [{field[:2]: field[3:] for field in fields} for fields in lines]
+        lines = re.findall(rf"\n@{kind}\t([^\r\n]*)", "\n" + self.text)
+        return [{field[:2]: field[3:] for field in line.split("\t")} for line in lines]
 
     @cached_property
     def read_groups(self) -> dict[str, str]:
