@@ -1,5 +1,6 @@
 """Training DeepSVDD, many networks at a time, and the search of the published grid."""
 
+import math
 from dataclasses import replace
 from itertools import product
 
@@ -16,6 +17,7 @@ HIDDEN = [10, 5], [20, 10], [30, 15], [50, 20]
 DROPOUTS = L2S = 0.0, 0.1, 0.2
 AUTOENCODERS: dict[str, tuple[bool, ...]] = {"search": (False, True), "on": (True,), "off": (False,)}
 EPOCHS, RATE = 400, 3e-3
+MOST_SAMPLES = 200  # that a network learns from; the other detectors use all
 SMALLEST_CENTRE = 0.1
 NUDGES = 10
 
@@ -25,7 +27,7 @@ def train(points: Floats, views: list[Ints], designs: list[Design], seed: int) -
     torch.set_num_threads(1)
     generator = torch.Generator().manual_seed(seed)
     inputs = Inputs.of(points, views[designs[0].view])
-    data = torch.from_numpy(inputs(points))
+    data = torch.from_numpy(inputs(points[:: math.ceil(len(points) / MOST_SAMPLES)]))
     width, (wide, narrow) = data.shape[1], designs[0].hidden
     dropout, l2, autoencoder = (
         torch.tensor([float(getattr(design, name)) for design in designs])[:, None, None]
