@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 import torch
 
-from amber.embedding.loss import info_nce, pair_weights
+from amber.embedding.loss import pair_weights
 from amber.embedding.neighbours import nearest
 from amber.embedding.network import Encoder
 from amber.embedding.training import GRADIENT_CLIP, WEIGHT_DECAY, embed, step_count
@@ -38,6 +38,14 @@ def random_inputs(examples: int) -> tuple[Features, Markers]:
     return features, Markers("", CONTIGS, [""] * MARKERS, {}, *hits)
 
 
+def plain_loss(vectors: torch.Tensor, weights: torch.Tensor, temperature: float) -> torch.Tensor:
+    flat = vectors.flatten(0, 1)
+    log_weights = weights.log().repeat(VIEWS, VIEWS).fill_diagonal_(-torch.inf)
+    logits = torch.addmm(log_weights, flat, flat.T, alpha=1 / temperature)
+    positives = (vectors.sum(0) ** 2).sum() - (flat**2).sum()
+    return logits.logsumexp(1).mean() - positives / (temperature * len(flat) * (VIEWS - 1))
+
+
 def plain_training(features: Features, markers: Markers, settings: Settings) -> None:
     """The same network, loss and steps, with the data on the device, but no mixed precision or CUDA graph."""
     tables = (
@@ -54,9 +62,8 @@ def plain_training(features: Features, markers: Markers, settings: Settings) -> 
         batch = torch.randint(len(views), (settings.batch_size,), device=GPU)
         vectors = encoder(views[batch].transpose(0, 1).flatten(0, 1)).unflatten(0, (VIEWS, -1))
         optimiser.zero_grad()
-        info_nce(
-            vectors, pair_weights(owner[batch], carried[batch], damage[batch], settings), settings.temperature
-        ).backward()
+        weights = pair_weights(owner[batch], carried[batch], damage[batch], settings)
+        plain_loss(vectors, weights, settings.temperature).backward()
         torch.nn.utils.clip_grad_norm_(encoder.parameters(), GRADIENT_CLIP)
         optimiser.step()
     with torch.no_grad():

@@ -12,8 +12,10 @@ COLUMN = pl.col
 
 
 def read_table(path: Path, *text_columns: str) -> pl.DataFrame:
+    """In a text column, NA is a name like any other: that of the contigs that the truth does not place."""
     text = dict.fromkeys(text_columns, pl.String)
-    return pl.read_csv(path, separator="\t", null_values="NA", quote_char=None, schema_overrides=text)
+    table = pl.read_csv(path, separator="\t", null_values="NA", quote_char=None, schema_overrides=text)
+    return table.with_columns(COLUMN(name).fill_null("NA") for name in text_columns)
 
 
 def read_bins(path: Path) -> dict[str, str]:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from amber.core.adamw import AdamW
 from amber.embedding import neighbours
 from amber.embedding.graph import consensus_graph
-from amber.embedding.loss import info_nce, pair_weights
+from amber.embedding.loss import info_nce_gradient, pair_weights
 from amber.embedding.network import Encoder
 from amber.embedding.results import Embedding
 from amber.embedding.training import embed, embed_restarts
@@ -45,22 +45,20 @@ def test_weights_follow_the_formula(seed, use_markers, use_damage):
             assert found[i, j] == pytest.approx(int(i == j) if owner[i] == owner[j] else expected, abs=1e-5)
 
 
-@given(st.integers(0, 1000), st.integers(1, 4), st.sampled_from([0.1, 0.5]))
-def test_loss_follows_the_formula(seed, contigs, temperature):
-    vectors = unit(6 * contigs, 8, seed).reshape(6, contigs, 8)
-    weights = np.random.default_rng(seed).uniform(0.5, 2, (contigs, contigs))
-    np.fill_diagonal(weights, 1)
+@given(st.integers(0, 1000), st.integers(1, 4), st.sampled_from([0.02, 0.1, 0.5]))
+def test_gradient_follows_the_formula(seed, contigs, temperature):
+    vectors = torch.tensor(unit(6 * contigs, 8, seed)).double().view(6, contigs, 8).requires_grad_()
+    weights = torch.tensor(np.random.default_rng(seed).uniform(0.25, 1, (contigs, contigs)))
+    weights = (weights + weights.T).fill_diagonal_(1)
     every, terms = [(view, contig) for view in range(6) for contig in range(contigs)], []
     for anchor in every:
-        affinity = {
-            other: math.exp(vectors[anchor] @ vectors[other] / temperature)
-            for other in every
-            if other != anchor
-        }
-        total = sum(weights[anchor[1], other[1]] * value for other, value in affinity.items())
-        terms += [-math.log(value / total) for other, value in affinity.items() if other[1] == anchor[1]]
-    found = info_nce(torch.tensor(vectors), torch.tensor(weights).float(), temperature)
-    assert found.item() == pytest.approx(np.mean(terms), rel=1e-4)
+        affinity = torch.exp(vectors @ vectors[anchor] / temperature)
+        others = [other for other in every if other != anchor]
+        total = torch.stack([weights[anchor[1], other[1]] * affinity[other] for other in others]).sum()
+        terms += [-torch.log(affinity[other] / total) for other in others if other[1] == anchor[1]]
+    torch.stack(terms).mean().backward()
+    found = info_nce_gradient(vectors.detach().float(), weights.float(), temperature)
+    np.testing.assert_allclose(found, vectors.grad, atol=1e-4)
 
 
 @pytest.mark.parametrize("count", [3, 17, 700])

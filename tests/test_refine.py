@@ -239,6 +239,22 @@ def test_dna_unlike_any_genome_is_in_no_bin_though_its_depth_fits():
     assert labels[200:].tolist() == [UNBINNED] * 4
 
 
+@pytest.mark.parametrize(
+    ("depths", "joins"), [((20, 90, 20), True), ((20, 20, 20), False), ((20, 90, 40), False)]
+)
+def test_a_plasmid_joins_the_one_genome_that_has_its_depth(depths, joins):
+    rng = np.random.default_rng(0)
+    part = np.repeat([0, 1, 2], [150, 150, 60])
+    gc = rng.normal(np.array([0.65, 0.35, 0.5])[part], 0.02)
+    contigs = contigs_of(dict(enumerate_names(gene(2000, each, rng)[1] for each in gc)))
+    depth = np.array(depths)[part] * rng.lognormal(0, 0.1, len(part))
+    library = LibraryDepth("table", contigs.lengths, depth, np.full(len(part), np.nan))
+    markers = markers_of([[n % 150] if n < 300 else [] for n in range(len(part))], 150)
+    labels = refine(contigs, [library], markers, Binning(contigs.digest, part, 0 * part), Settings()).labels
+    assert recovered(labels[:300], part[:300]) == {0, 1}
+    assert np.mean(labels[300:] == np.median(labels[:150])) == pytest.approx(int(joins), abs=0.1)
+
+
 def test_a_genome_in_one_piece_keeps_its_bin():
     rng = np.random.default_rng(0)
     sequences = [gene(100_000, 0.6, rng)[1], *(gene(1000, 0.4, rng)[1] for _ in range(100))]

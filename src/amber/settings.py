@@ -56,7 +56,7 @@ class Settings:
     lr: float = _setting(3e-3, "Encoder", "Learning rate.", 1e-6, 1)
     temperature: float = _setting(0.1, "Encoder", "InfoNCE temperature.", 0.02, 10)
     hidden_dim: int = _setting(256, "Encoder", "Width of the hidden layers.", 8, 16384)
-    hidden_layers: int = _setting(2, "Encoder", "Number of hidden layers.", 1, 16)
+    hidden_layers: int = _setting(1, "Encoder", "Number of hidden layers.", 1, 16)
     dropout: float = _setting(0.0, "Encoder", "Dropout rate.", 0, 0.9)
     scg_infonce: bool = _setting(True, "Encoder", "Contigs that share a marker are hard negatives.")
     scg_boost: float = _setting(2.0, "Encoder", "Weight of those negatives.", 1, 100)

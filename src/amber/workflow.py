@@ -1,6 +1,7 @@
 """Contigs and alignments to bins: every stage, in one process."""
 
 import zlib
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -130,6 +131,8 @@ def bin_assembly(
         graph = store.one(
             "graph", Graph, embeddings, partial(consensus_graph, features, embeddings, settings, threads)
         )
+        # Only these are needed again, and the stages ahead take the most memory.
+        features, embeddings = replace(features, views=features.views[:0].copy()), embeddings[:1]
         clusters = store.one(
             "cluster",
             Binning,

@@ -38,9 +38,7 @@ def _by_igraph(graph: igraph.Graph, weights: Floats, sizes: Ints, resolution: fl
     igraph.set_random_number_generator(random.Random(seed))
     # Sizes that add up to 1 leave the density's denominator at a half.
     shares, scaled = (sizes / sizes.sum()).tolist(), 2 * resolution * weights.sum()
-    found = graph.community_leiden(
-        "CPM", weights.tolist(), scaled, n_iterations=ITERATIONS, node_weights=shares
-    )
+    found = graph.community_leiden("CPM", weights.data, scaled, n_iterations=ITERATIONS, node_weights=shares)
     return found.membership
 
 

@@ -76,6 +76,11 @@ def slices(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
+def thinned(rows: Numbers, most: int) -> Numbers:
+    """At most so many, evenly spaced."""
+    return rows[:: 1 + (len(rows) - 1) // most or 1]
+
+
 def robust_spread(values: Floats) -> Floats:
     """Each column's median absolute deviation, scaled to equal a normal standard deviation."""
     return 1.4826 * np.median(np.abs(values - np.median(values, axis=0)), axis=0)

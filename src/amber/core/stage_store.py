@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from amber.core.progress import log
 from amber.core.record import RunRecord
@@ -33,7 +34,8 @@ class StageStore:
 
     folder: Path
     record: RunRecord
-    names: dict[Stage, str] = field(default_factory=dict)
+    names: WeakKeyDictionary[Stage, str] = field(default_factory=WeakKeyDictionary)
+    used: set[str] = field(default_factory=set)
 
     def one(
         self, stage: str, kind: type[Result], inputs: Sequence[object], compute: Callable[[], Result]
@@ -65,10 +67,10 @@ class StageStore:
                     path.unlink(missing_ok=True)
                     result.save(path)
         self.names |= {result: path.name for result, path in zip(results, paths, strict=True)}
+        self.used |= {path.name for path in paths}
         return results
 
     def drop_unused(self) -> None:
-        used = set(self.names.values())
         for path in self.folder.iterdir():
-            if path.name not in used and STAGE_FILE.fullmatch(path.name):
+            if path.name not in self.used and STAGE_FILE.fullmatch(path.name):
                 path.unlink()

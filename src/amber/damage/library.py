@@ -34,15 +34,14 @@ class LibraryDamage:
         cls, libraries: list[ReadEvidence], settings: Settings, threads: int = 0
     ) -> list["LibraryDamage"]:
         """Preparations are given by file, and hold for each of its libraries."""
-        files = file_numbers(libraries)
-
-        def described(number: int) -> LibraryDamage:
-            library = libraries[number]
-            if isinstance(library, Pool):
-                return cls.of(library, *library.preparation)
-            return cls.of(library, *settings.preparations(files[-1] + 1)[files[number]])
-
-        return gather(described, range(len(libraries)), threads)
+        preparations: list[tuple[str, ...]] = [
+            each.preparation for each in libraries if isinstance(each, Pool)
+        ]
+        if libraries and not preparations:
+            files = file_numbers(libraries)
+            by_file = settings.preparations(files[-1] + 1)
+            preparations = [by_file[file] for file in files]
+        return gather(lambda at: cls.of(libraries[at], *preparations[at]), range(len(libraries)), threads)
 
     @classmethod
     def of(cls, library: ReadEvidence, library_type: str = "auto", udg: str = "auto") -> Self:

@@ -53,8 +53,8 @@ def write_damage(
 
     everything, files, pool_of = groups.pooled(), file_numbers(libraries), pool_numbers(pools, len(libraries))
     sizes = np.bincount(labels, bins.contigs.lengths, count + 1)
-    _, per_bin_library, per_library, per_contig, curves, lengths = (folder / file for file in DAMAGE_FILES)
-    write_table(folder / DAMAGE_FILES[0], per_bin)
+    verdicts, per_bin_library, per_library, per_contig, curves, lengths = map(folder.joinpath, DAMAGE_FILES)
+    write_table(verdicts, per_bin)
     for number, (name, whole, library) in enumerate(zip(names, library_damage, libraries, strict=True)):
         cycles = ",".join(map(str, library.cycles)) or "NA"
         about = {

@@ -22,9 +22,12 @@ def decay_chance(
     `damage` is by end and distance.
     """
     five, three = (right, left) if flipped else (left, right)
-    if base == (G if flipped else C):
-        return max(damage[FIVE_PRIME, five], damage[THREE_PRIME, three] * single_stranded)
-    return damage[THREE_PRIME, three] if base == (C if flipped else G) and not single_stranded else 0.0
+    # Products, since a processor cannot foresee a branch on the base.
+    at_five = base == (G if flipped else C)
+    at_three = base == (G if flipped == single_stranded else C)
+    return max(
+        damage[FIVE_PRIME, np.uint64(five)] * at_five, damage[THREE_PRIME, np.uint64(three)] * at_three
+    )
 
 
 @inlined

@@ -58,10 +58,18 @@ class Spool:
         """All of a region's, but of a pile of reads only a sample of the molecules."""
         path = self.folder / str(region)
         path.touch()
-        count, start = path.stat().st_size // SEGMENT.itemsize, self.bounds[region]
+        count = path.stat().st_size // SEGMENT.itemsize
+        found = (
+            np.fromfile(path, SEGMENT) if count <= SEGMENTS_AT_ONCE else self._thinned(path, region, count)
+        )
+        path.unlink()
+        return found
+
+    def _thinned(self, path: Path, region: int, count: int) -> Numbers:
+        start = self.bounds[region]
 
         def parts() -> Iterator[tuple[Numbers, Ints]]:
-            for first in range(0, count or 1, SEGMENTS_AT_ONCE):
+            for first in range(0, count, SEGMENTS_AT_ONCE):
                 segments = np.fromfile(path, SEGMENT, SEGMENTS_AT_ONCE, offset=first * SEGMENT.itemsize)
                 yield segments, (segments["site"] - start).clip(0) // layout.WINDOW
 
@@ -73,9 +81,7 @@ class Spool:
             segments[(segments["molecule"] * SCRAMBLE >> 40) % 2**20 < kept[window] * 2**20]
             for segments, window in parts()
         )
-        found = np.fromfile(path, SEGMENT) if kept.min() >= 1 else np.concatenate(list(thinned))
-        path.unlink()
-        return found
+        return np.concatenate(list(thinned))
 
     def add_records(self, records: RecordEvidence) -> None:
         """A molecule's prior counts once, and each mate's bases."""

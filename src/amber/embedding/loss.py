@@ -27,12 +27,16 @@ def pair_weights(owner: Tensor, markers: Tensor, damage: Tensor, settings: Setti
     return weights.masked_fill(owner[:, None] == owner, 0) + torch.eye(len(owner), device=owner.device)
 
 
-def info_nce(vectors: Tensor, weights: Tensor, temperature: float) -> Tensor:
-    """`vectors` is (view, example, dimension), of unit length. An example's other views are its positives."""
+def info_nce_gradient(vectors: Tensor, weights: Tensor, temperature: float) -> Tensor:
+    """`vectors` is (view, example, dimension), of unit length. An example's other views are its positives.
+
+    `weights` is symmetric, which saves a product of matrices that autograd would not know to save.
+    """
     views, examples, _ = vectors.shape
     flat = vectors.flatten(0, 1)
-    log_weights = weights.log().repeat(views, views).fill_diagonal_(-torch.inf)
-    logits = torch.addmm(log_weights, flat, flat.T, alpha=1 / temperature).float()
-    # The sum over ordered pairs of views, without building them.
-    positives = (vectors.sum(0) ** 2).sum() - (flat**2).sum()
-    return logits.logsumexp(1).mean() - positives / (temperature * examples * views * (views - 1))
+    affinity = ((flat / temperature) @ flat.T).float().exp_()
+    affinity.view(views, examples, views, examples).mul_(weights[:, None])
+    shares = 1 / affinity.fill_diagonal_(0).sum(1)
+    push = (affinity.mul_(shares[:, None] + shares) @ flat).view_as(vectors)
+    pull = 2 * (vectors.sum(0) - vectors) / (views - 1)
+    return (push - pull) / (temperature * len(flat))

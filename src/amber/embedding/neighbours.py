@@ -42,7 +42,7 @@ def _exact_in_torch(vectors: torch.Tensor, k: int) -> tuple[Floats, Ints]:
         shortlist = _highest_columns(products, min(2 * k, count)).sort().values
         best = torch.einsum("rd,rkd->rk", rows, vectors[shortlist]).topk(k)
         similarities.append(best.values)
-        neighbours.append(shortlist.gather(1, best.indices))
+        neighbours.append(shortlist.gather(1, best.indices).int())
     return torch.cat(similarities).cpu().numpy(), torch.cat(neighbours).cpu().numpy()
 
 

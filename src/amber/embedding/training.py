@@ -10,7 +10,7 @@ from amber.core.adamw import AdamW
 from amber.core.parallel import gather
 from amber.core.progress import progress
 from amber.embedding.device import choose_device
-from amber.embedding.loss import info_nce, pair_weights
+from amber.embedding.loss import info_nce_gradient, pair_weights
 from amber.embedding.network import DIMENSIONS, Encoder
 from amber.embedding.results import Embedding
 from amber.features.table import Features
@@ -18,8 +18,8 @@ from amber.markers.quality import Markers
 from amber.settings import Settings
 
 WEIGHT_DECAY, GRADIENT_CLIP = 1e-4, 1.0
-STEPS_PER_ROOT_EXAMPLE = 2.0
-MIN_STEPS = 100
+STEPS_PER_ROOT_EXAMPLE = 1.2
+MIN_STEPS = 200
 EAGER_STEPS = 3
 ENCODING_BATCH = 8192
 
@@ -111,8 +111,8 @@ class Trainer:
         self.optimiser.zero_grad()
         with torch.autocast("cuda", torch.bfloat16, enabled=self.on_gpu, cache_enabled=False):
             vectors = self.encoder(views.flatten(0, 1)).unflatten(0, views.shape[:2])
-            loss = info_nce(vectors, weights, settings.temperature)
-        loss.backward()
+            gradient = info_nce_gradient(vectors.detach(), weights, settings.temperature)
+        vectors.backward(gradient)
         torch.nn.utils.clip_grad_norm_(self.encoder.parameters(), GRADIENT_CLIP, foreach=True)
         self.optimiser.step()
 

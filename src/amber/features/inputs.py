@@ -117,8 +117,8 @@ def _describe(
             columns.append(np.log(_depth_of_stretches(library, stretches, rng) + 0.5 / len(libraries)))
             continue
         total, probes = _sum_cells(library.probes[:], library.lengths, layout.PROBE, stretches)
-        windows = library.windows[:]
-        halves, log_length, ends, hits = _sum_cells(windows, library.lengths, layout.WINDOW, stretches)[0].T
+        sums, _ = _sum_cells(library.windows[:], library.lengths, layout.WINDOW, stretches)
+        halves, log_length, ends, hits = sums.T
         molecules = np.ceil(halves / 2)
         sampled = rng.binomial(molecules.astype(np.int64), stretches.kept)
         scale = ratio(sampled, molecules * stretches.kept, empty=1)

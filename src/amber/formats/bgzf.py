@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import IO
 
 import deflate
+from isal import isal_zlib
 
 from amber.core.packed import FASTEST
 from amber.core.parallel import stream
@@ -44,7 +45,8 @@ def compress(data: bytes | memoryview) -> bytes:
     blocks: list[bytes | bytearray] = []
     for start in range(0, len(data), BLOCK_CONTENT):
         content = data[start : start + BLOCK_CONTENT]
-        packed = deflate.deflate_compress(content, FASTEST)
+        # ISA-L compresses faster than libdeflate, which inflates faster.
+        packed = isal_zlib.compress(content, FASTEST, -isal_zlib.MAX_WBITS)
         trailer = struct.pack("<II", deflate.crc32(content), len(content))
         blocks += [
             EOF_BLOCK[:16],

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from amber.errors import AmberError
-from amber.formats.spreadsheets import Sheet, heading, read_text
+from amber.formats.spreadsheets import NOT_A_FORMULA, Sheet, heading, read_text
 
 NAMES = "bin", "library", "contig", "sample", "genome", "assembly", "run_bin", "species_cluster"
 WORDS = (
@@ -33,7 +33,7 @@ def read_table(path: Path) -> pl.DataFrame:
         rows = pl.scan_csv(path, separator="\t", infer_schema=False, truncate_ragged_lines=True, glob=False)
         names = rows.collect_schema().names()
         rows = rows.filter(pl.nth(1) != names[1]).fill_null("")
-        plain = pl.all().str.strip_chars().str.replace("^'('*=)", "${1}")
+        plain = pl.all().str.strip_chars().str.replace(NOT_A_FORMULA.pattern, "${1}")
         return rows.select(plain).select(map(_typed, names)).collect(engine="streaming")
     sheet = Sheet.find(path, text, lambda row: bool(set(NAMES) & set(map(heading, row))))
     if sheet is None:

@@ -24,7 +24,7 @@ THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.\s]\d{3})+")
 # A line, or several if a quoted cell spans them. A stray quote cannot swallow the lines below.
 ROW = re.compile(r'(?:[^"\n]++|(?<![^\t;,\n])"(?:[^"\t]++|"")*+"(?=[\t;,\n])|")*+\n')
 CONTIG_HEADING = re.compile(r"(contig|scaffold|sequence)[ _]?(id|name)?", re.IGNORECASE)
-NOT_A_FORMULA = re.compile("^'(?='*=)")  # the mark before a name that starts with =
+NOT_A_FORMULA = re.compile("^'('*=)")  # the mark before a name that starts with =
 COMMENT = re.compile(r"#([#\s].*|)|```.*")
 YES, NO = {"true", "yes", "y", "1"}, {"false", "no", "n", "0"}
 NO_VALUE = {"", "na", "n/a", "-"}
@@ -44,7 +44,7 @@ def split_rows(text: str, delimiter: str, quoted: bool = True) -> Iterator[list[
     lines = (row[0][:-1].replace("\n", " ") for row in ROW.finditer(text + "\n"))
     for line in lines:
         cells = next(csv.reader([line], delimiter=delimiter, quoting=quoting, skipinitialspace=True), [])
-        yield [NOT_A_FORMULA.sub("", cell.strip()) if "'" in cell else cell.strip() for cell in cells]
+        yield [NOT_A_FORMULA.sub(r"\1", cell.strip()) if "'" in cell else cell.strip() for cell in cells]
 
 
 def first_word(cell: str) -> str:

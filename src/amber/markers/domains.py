@@ -22,9 +22,9 @@ FEWEST_MARKERS, MOST_MARKERS = 5, 50
 
 
 def sequence_traits(contigs: Contigs, tokens: Tokens) -> Ints:
-    """By contig: its bases, those in long gaps between genes, and its simple repeats."""
+    """By contig: its bases, those in genes and in long gaps between them, and its simple repeats."""
     repeats = simple_repeats(contigs.text, contigs.starts, contigs.lengths)
-    return np.column_stack([contigs.lengths, gene_layout(tokens)[1], repeats])
+    return np.column_stack([contigs.lengths, *gene_layout(tokens), repeats])
 
 
 def assign_domains(markers: Markers, members: list[Ints], bases: Numbers, traits: list[Ints]) -> Numbers:
@@ -35,7 +35,7 @@ def assign_domains(markers: Markers, members: list[Ints], bases: Numbers, traits
     quality = markers.assess(markers.hits_in(members))
     by_markers, found = np.array(list(markers.sets))[quality.domain], quality.completeness
     density = ratio(1e6 * (found + quality.contamination), bases, empty=0)
-    sampled, in_gaps, runs = np.array([each.sum(axis=0) for each in traits]).reshape(-1, 3).T
+    sampled, _, in_gaps, runs = np.array([each.sum(axis=0) for each in traits]).reshape(-1, 4).T
     compact, repeats = in_gaps < FEW_GAPS * sampled, ratio(1e6 * runs, sampled, empty=0)
 
     # A decaying bacterium has a eukaryote's gaps and repeats, but no eukaryote has its markers.

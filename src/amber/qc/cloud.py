@@ -16,7 +16,8 @@ from amber.qc.samples import Sample, subject_numbers
 from amber.qc.svdd import Design, Sphere
 from amber.settings import Settings
 
-FOLDS = 10
+# Each fold costs a network. In a large cohort, distances hardly depend on how many samples are held out.
+FOLDS, FOLDS_OF_MANY, MANY_SUBJECTS = 10, 3, 300
 NEIGHBOURS = 5
 
 
@@ -33,13 +34,14 @@ class Cloud(Part):
         cls, kind: type[Axes], samples: list[Sample], settings: Settings, threads: int, earlier: Self | None
     ) -> tuple[Self, Floats]:
         """The cloud of all samples, and each one's `distances` from a cloud that lacks its subject."""
-        fold = subject_numbers(samples) % FOLDS
+        subjects = subject_numbers(samples)
+        fold = subjects % (FOLDS if subjects.max() < MANY_SUBJECTS else FOLDS_OF_MANY)
         design = earlier.sphere.design if earlier and earlier.sphere else None
         if "svdd" in kind.detectors and not design:
             from amber.qc.svdd_training import search
 
             whole = cls._of(kind, samples, None, settings)
-            design = search(whole.normal / whole.units, whole.views, fold % 5 == 0, settings, threads)
+            design = search(whole.normal / whole.units, whole.views, subjects % 5 == 0, settings, threads)
 
         def without(left_out: int) -> "Cloud":
             return cls._of(kind, [samples[at] for at in np.flatnonzero(fold != left_out)], design, settings)

@@ -1,8 +1,8 @@
 """The chance that a contig belongs to its likeliest component.
 
 The mixture's own odds are too sure, since it was fitted to the contigs that it judges. They are furthest off
-in a component whose depth spreads widely, which is often a blend of relatives, and for a contig whose depth
-is outlying.
+in a component whose depth spreads widely or whose members are often doubtful, which is often a blend of
+relatives, and for a contig whose depth is outlying.
 """
 
 import numpy as np
@@ -17,6 +17,7 @@ from amber.refine.terms import log_sum_exp
 TIGHT_SPREAD, SPREAD_POWER = 0.06, -0.75
 MAX_MARGIN = 12  # beyond it, a fault of the model is likelier than the odds say
 OUTLYING_COST = 3.0
+DOUBT_COST = 2.5  # times the share of a component's members that are expected to be wrong
 
 
 def calibrated(mixture: Mixture, placement: Placement) -> Floats:
@@ -24,7 +25,10 @@ def calibrated(mixture: Mixture, placement: Placement) -> Floats:
     best = placement.candidates[contigs, placement.log_odds.argmax(axis=1)]
     trust = (reads.depth_spread / TIGHT_SPREAD).clip(1) ** SPREAD_POWER
     log_odds = np.minimum(placement.margin, trust[best] * placement.margin.clip(max=MAX_MARGIN))
-    return expit(log_odds - OUTLYING_COST * reads.outlying(contigs, best) ** 2).astype(np.float32)
+    log_odds -= OUTLYING_COST * reads.outlying(contigs, best) ** 2
+    is_member = log_odds > 0
+    doubts, members = (np.bincount(best, is_member * each) for each in (expit(-log_odds), 1))
+    return expit(log_odds - DOUBT_COST * (doubts / members.clip(1))[best]).astype(np.float32)
 
 
 def two_likeliest(placement: Placement, confidence: Floats) -> tuple[Ints, Floats]:

@@ -11,12 +11,12 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import gammaln
 
-from amber.core.arrays import Floats, Ints, ratio, slices
+from amber.core.arrays import Floats, Ints, ratio, slices, thinned
 from amber.damage.curve import deamination
 from amber.damage.library import LibraryDamage
 from amber.reads import layout
 from amber.reads.evidence import ReadEvidence
-from amber.refine.terms import ContigSubset, log_density, read_covariates, relative_length, thinned
+from amber.refine.terms import ContigSubset, log_density, read_covariates, relative_length
 
 DAMAGE, LENGTH = 0, 1
 LOG_CLASS_LENGTHS = np.log(layout.CLASS_LENGTHS)

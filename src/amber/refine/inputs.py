@@ -23,7 +23,7 @@ from amber.sequence.binning import Binning
 from amber.sequence.contigs import Contigs
 from amber.sequence.orthologues import orthologues
 from amber.sequence.overlaps import end_overlaps
-from amber.sequence.tokens import Tokens, gene_layout, tokenise
+from amber.sequence.tokens import Tokens, tokenise
 from amber.settings import Settings
 
 USUAL_NO_BIN_SHARE = 0.05
@@ -53,12 +53,11 @@ def mixture_inputs(
     ) as found:
         rivals = {"orthologues": _orthologues(tokens, markers, threads)} if settings.links else {}
         words = word_frequencies(contigs, tokens, threads)
-        coding = gene_layout(tokens)[0].astype(np.float32) / lengths
     reads, traits, links = found
     terms: dict[str, Term] = {
         "reads": reads,
         "composition": Composition.of(words, lengths, settings.drift),
-        "coding density": Coding(coding, traits, lengths),
+        "coding density": Coding(traits[:, 1].astype(np.float32) / lengths, traits, lengths),
         "sizes": Sizes(lengths, markers),
     }
     votes = VOTES_PER_EDGE * clusters.closeness

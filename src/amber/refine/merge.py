@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from amber.core.arrays import UNBINNED, Bools, Floats, Ints, groups
+from amber.core.arrays import UNBINNED, Bools, Floats, Ints, groups, thinned
 from amber.markers.domains import EUKARYOTE
 from amber.markers.quality import Markers
 from amber.refine.coding import Coding
@@ -16,7 +16,7 @@ from amber.refine.composition import Centres
 from amber.refine.mixture import Mixture, Placement
 from amber.refine.reads import ReadParameters
 from amber.refine.sizes import ENOUGH_MARKERS, Sizes
-from amber.refine.terms import log_sum_exp, thinned
+from amber.refine.terms import log_sum_exp
 from amber.sequence.binning import is_fragmentary
 
 RIVALS, LEAST_WANTED = 3, 0.05

@@ -10,6 +10,7 @@ from amber.markers.quality import Markers
 from amber.reads.libraries import Libraries
 from amber.refine.background import with_background
 from amber.refine.confidence import calibrated, two_likeliest
+from amber.refine.hosts import with_hosts
 from amber.refine.inputs import mixture_inputs, with_learned_terms
 from amber.refine.merge import is_shared_dna, merge_components
 from amber.refine.mixture import Mixture, MixtureInputs, Placement
@@ -73,6 +74,8 @@ def refine(
         return clusters
     inputs = mixture_inputs(contigs, libraries, markers, clusters, assembly_links, settings, threads)
     mixture, placement = Refinement(inputs, members, markers, settings, threads).run()
+    if settings.regroup:
+        placement = with_hosts(mixture, placement, markers)
     confidence = calibrated(mixture, placement)
     is_short = contigs.lengths < settings.anchor_length
     binned = confidence >= np.where(is_short, settings.min_short_confidence, settings.min_confidence)

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from amber.core.arrays import Floats, Ints, Numbers, offsets_of
+from amber.core.arrays import Floats, Ints, Numbers, offsets_of, thinned
 
 TYPICAL_LENGTH, LONGEST_TREND = 3000, 40_000
 MAX_SUBSET = 600  # contigs of a component that its reads are fitted to
@@ -75,10 +75,6 @@ class ContigSubset(NamedTuple):
     def quantile(self, values: Floats, share: float) -> Floats:
         parts = np.split(values, self.starts[1:])
         return np.array([np.sort(part, axis=0)[int(share * len(part))] for part in parts])
-
-
-def thinned(contigs: Ints, most: int) -> Ints:
-    return contigs[:: 1 + (len(contigs) - 1) // most or 1]
 
 
 def relative_length(lengths: Numbers) -> Floats:

@@ -10,11 +10,11 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from amber.core.arrays import Floats, Ints
+from amber.core.arrays import Floats, Ints, thinned
 from amber.refine.mixture import Mixture, MixtureInputs, Placement
 from amber.refine.reads import ReadTerm
 from amber.refine.sizes import LENGTH_CLASSES, Sizes, length_class
-from amber.refine.terms import log_sum_exp, thinned
+from amber.refine.terms import log_sum_exp
 
 MAX_CONTIGS, SHORTEST = 6000, 1000
 PRIOR_SD, LIMITS = 0.2, (-2.5, 0.7)  # of the log of a weight over its usual value

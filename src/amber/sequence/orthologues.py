@@ -4,11 +4,13 @@ A genome seldom has two diverged copies of a gene, so such contigs are from two 
 copies are mostly repeats within one.
 """
 
+from array import array
+
 import numpy as np
 
 from amber.core.arrays import SCRAMBLE, Ints, batches
 from amber.core.compiled import kernel
-from amber.core.parallel import gather
+from amber.core.parallel import stream
 from amber.sequence.codons import RESIDUE
 from amber.sequence.tokens import FIRST_NONCODING, Tokens
 
@@ -63,10 +65,12 @@ def _matches(keys: Ints) -> Ints:
 
 def orthologues(tokens: Tokens, threads: int = 1) -> tuple[Ints, Ints]:
     """Pairs of contigs with diverged copies of a gene, and the number of sampled words that each shares."""
-    parts = gather(
-        lambda rows: _keys(tokens, rows.start, rows.stop), batches(tokens.counts, BATCH_TOKENS), threads
-    )
-    matches = np.sort(_matches(np.sort(np.concatenate(parts))))
+    keys, rows = array("q"), batches(tokens.counts, BATCH_TOKENS)
+    # There is one for every 24 bases, so they are held only once.
+    for part in stream(lambda some: _keys(tokens, some.start, some.stop), rows, threads):
+        keys.frombytes(part.tobytes())
+    (ordered := np.frombuffer(keys, np.int64)).sort()
+    matches = np.sort(_matches(ordered))
     pairs, starts, words = np.unique(matches >> 1, return_index=True, return_counts=True)
     identical = np.add.reduceat(matches & 1, starts) / words
     kept = (words >= MIN_SHARED_WORDS) & (identical <= MAX_IDENTICAL)
