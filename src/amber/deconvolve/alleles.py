@@ -71,19 +71,20 @@ def _observe(
             model.damage[group[firsts[row]], segment.library],
             model.single_stranded[segment.library],
         )
-        for site in range(firsts[row], lasts[row]):
-            offset, error = sites[site] - segment.site, ERROR[segment.quality]
+        error, flipped, found_base = ERROR[segment.quality], segment.flipped, segment.base
+        for site in range(np.uint64(firsts[row]), np.uint64(lasts[row])):
+            offset, at = sites[site] - segment.site, np.uint64(count)
             left, right = (
                 min(segment.left + offset, REACH - 1),
                 min(max(segment.right - offset, 0), REACH - 1),
             )
-            base = alleles[site, 0] if segment.base == MATCHES else segment.base
+            base = alleles[site, 0] if found_base == MATCHES else found_base
             for which in range(2):
                 allele = alleles[site, which]
-                decay = decay_chance(damage, single_stranded, segment.flipped, allele, left, right)
-                found.chance[count, which] = base_chance(allele, base, error, decay)
-                found.chance[count, 2 + which] = base_chance(allele, base, error, 0.0)
-            found.molecule[count], found.site[count] = molecule[row], site
+                decay = decay_chance(damage, single_stranded, flipped, allele, left, right)
+                found.chance[at, which] = base_chance(allele, base, error, decay)
+                found.chance[at, 2 + which] = base_chance(allele, base, error, 0.0)
+            found.molecule[at], found.site[at] = molecule[row], site
             count += 1
     return found
 

@@ -9,6 +9,7 @@ from amber.sequence.contigs import A, C, G, T
 
 # Qualities understate errors from mapping, and overstate them once they are rescaled for damage.
 ERROR = np.clip(10 ** (-np.arange(256) / 10), 5e-4, 0.2)
+THIRD = 1 / 3  # a product is several times faster than a quotient
 USUAL_QUALITY, RESCALED_QUALITY = 30, 20
 ERROR[255] = ERROR[USUAL_QUALITY]  # a read without qualities
 
@@ -32,11 +33,10 @@ def decay_chance(
 
 @inlined
 def is_deamination(true: int, found: int) -> bool:
-    return (true == C and found == T) or (true == G and found == A)
+    return (true == C) & (found == T) | (true == G) & (found == A)
 
 
 @inlined
 def base_chance(true: int, found: int, error: float, decay: float) -> float:
-    if found == true:
-        return (1 - decay) * (1 - error) + decay * error / 3
-    return decay * (1 - error) + (1 - decay) * error / 3 if is_deamination(true, found) else error / 3
+    in_molecule = (found == true) * (1 - decay) + is_deamination(true, found) * decay
+    return error * THIRD + in_molecule * (1 - 4 * THIRD * error)

@@ -151,18 +151,17 @@ def to_segments(batch: Batch, source: Source, model: ReadModel) -> tuple[Numbers
             kind, size = operation(data, cigar, index)
             # A short clip speaks of the read's age, but not of the contig.
             clip = kind == bam.SOFT_CLIP and size <= LONGEST_OWN_CLIP
-            start, is_open = site - size * (clip and base == 0), False
-            for offset in range(size if clip or bam.ALIGNED >> kind & 1 else 0):
+            start, run = site - size * (clip and base == 0), 0
+            stop = min(size, read.limit - start) if clip or bam.ALIGNED >> kind & 1 else 0
+            for offset in range(max(0, -start), stop):
                 here, position = start + offset, base + offset
-                if not 0 <= here < read.limit:
-                    continue
                 expected, found = (
                     int(BASE_CODE[text[np.uint64(origin + here)]]),
                     read_base(data, sequence, position),
                 )
                 found = expected if found == bam.SAME_AS_REFERENCE else found
                 if (expected | found) >= UNKNOWN:
-                    is_open = False
+                    run = 0
                     continue
                 left, right = min(to_left + position, FAR), min(to_right - position, FAR)
                 decay = decay_chance(
@@ -184,11 +183,11 @@ def to_segments(batch: Batch, source: Source, model: ReadModel) -> tuple[Numbers
                         base_chance(expected, found, error, decay) / base_chance(expected, found, error, 0.0)
                     )
                 if clip or stated < min_baseq:
-                    is_open = False
-                elif is_open and found == expected and segments[count - 1].length < LONGEST_SEGMENT:
-                    segments[count - 1].length += 1
+                    run = 0
+                elif found == expected and 0 < run < LONGEST_SEGMENT:
+                    segments[np.uint64(count - 1)].length = run = run + 1
                 else:
-                    segment, is_open = segments[count], found == expected
+                    segment, run = segments[count], int(found == expected)
                     segment.molecule, segment.site, segment.length, segment.library = (
                         molecules[row],
                         origin + here,
@@ -196,7 +195,7 @@ def to_segments(batch: Batch, source: Source, model: ReadModel) -> tuple[Numbers
                         library,
                     )
                     segment.left, segment.right, segment.flipped = left, right, read.flipped
-                    segment.base, segment.quality = MATCHES if is_open else found, quality
+                    segment.base, segment.quality = MATCHES if run else found, quality
                     count += 1
             site += size * (bam.ON_REFERENCE >> kind & 1)
             base += size * (bam.ON_READ >> kind & 1)

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from amber.core.arrays import SCRAMBLE, Bools, Bytes, Ints
 from amber.core.compiled import kernel
 from amber.formats import bam
@@ -101,16 +103,17 @@ def tally(
                     here = site + step * offset
                     if not 0 <= here < contig_length:
                         continue
-                    expected = int(BASE_CODE[text[origin + here]])
+                    expected = int(BASE_CODE[text[np.uint64(origin + here)]])
                     found = read_base(data, sequence, base + step * offset)
                     found = expected if found == bam.SAME_AS_REFERENCE else found
                     if (expected | found) >= UNKNOWN:
                         continue
-                    substitution_counts[contig, end, position + offset, expected ^ complement] += 1
+                    row, column = np.uint64(position + offset), np.uint64(expected ^ complement)
+                    substitution_counts[np.uint64(contig), np.uint64(end), row, column] += 1
                     near = position + offset < layout.TERMINAL_POSITIONS
                     seen |= near
-                    sure = data[qualities + base + step * offset] >= layout.SURE_QUALITY
-                    inner = sure and not near and not is_clip
+                    sure = data[np.uint64(qualities + base + step * offset)] >= layout.SURE_QUALITY
+                    inner = sure & (not near) & (not is_clip)
                     inner_sites += inner
                     if found != expected:
                         change = layout.MISMATCH[expected ^ complement, found ^ complement]
