@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from amber.errors import AmberError
 from amber.qc import svdd_training, workflow
-from amber.qc.depth import shrinkage
+from amber.qc.depth import root_shortfall, shrinkage
 from amber.qc.model import AnomalyModel, subjects_needed
 from amber.qc.profiles import Profile
 from amber.qc.samples import Sample
@@ -134,6 +134,13 @@ def profiled(name, rng, subject=None, usual=USUAL, reads=100_000, extra=0.0):
 
 def flagged_share(model, samples):
     return judge_samples(model, samples, model.false_alarm_rate)[0]["anomalous"].mean()
+
+
+@given(st.floats(1e-4, 0.3), st.integers(10, 100_000))
+def test_the_shortfall_of_a_root_is_what_counting_loses(root, reads):
+    counted = np.sqrt(np.random.default_rng(0).poisson(root**2 * reads, 100_000) / reads).mean()
+    (shortfall,) = root_shortfall(np.array([root]), np.array([reads]))[0]
+    assert shortfall == pytest.approx(root - counted, abs=0.02 / reads**0.5)
 
 
 def test_false_alarms_keep_to_the_rate_at_any_depth():

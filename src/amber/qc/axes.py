@@ -12,6 +12,7 @@ import numpy as np
 
 from amber.core.arrays import Floats, Ints, ratio, robust_spread
 from amber.core.storage import Part
+from amber.qc.depth import root_shortfall
 from amber.qc.samples import Sample
 from amber.reads.evidence import cycle_counts
 from amber.reads.layout import FIVE_PRIME, THREE_PRIME
@@ -52,6 +53,10 @@ class Axes(Part, ABC):
     def views(self, normal: Floats) -> list[Ints]:
         """The sets of axes that DeepSVDD may read."""
         return []
+
+    def shortfall(self, usual: Floats, depths: Floats) -> Floats:
+        """By depth and axis, how far the usual point falls short on average when its reads are counted."""
+        return np.zeros((len(depths), len(usual)))
 
 
 def _furthest(steps: Floats) -> Ints:
@@ -183,6 +188,11 @@ class TaxonAxes(Axes):
     def views(self, normal: Floats) -> list[Ints]:
         commonest = np.argsort(-normal[:, :-1].mean(axis=0), kind="stable")
         return [np.r_[commonest[:count], len(self.taxa)] for count in TRUNCATIONS]
+
+    def shortfall(self, usual: Floats, depths: Floats) -> Floats:
+        # A read counts once at each rank.
+        ranks = len({taxon.partition(":")[0] for taxon in self.taxa})
+        return root_shortfall(usual, depths * max(1, ranks))
 
     def describe(self, sample: Sample, point: Floats, usual: Floats, units: Floats) -> str:
         assert sample.profile

@@ -103,6 +103,8 @@ class Cloud(Part):
 
     def _at_usual_depth(self, points: Floats, depths: Floats) -> Floats:
         (directions, variances), mean = self._components, self.normal.mean(axis=0)
+        here, usually = (self.axes.shortfall(mean, each) for each in (depths, np.array([self.usual_depth])))
+        points = points + (here - usually).clip(0)
         factors, along = shrinkage(variances, depths, self.usual_depth), (points - mean) @ directions.T
         rest = points - mean - along @ directions
         return mean + (along * factors[:, :-1]) @ directions + rest * factors[:, -1:]
