@@ -11,7 +11,7 @@ import polars as pl
 from scipy.special import expit, softmax, xlogy
 
 from amber.core.arrays import Floats, Ints
-from amber.markers.lineages import CORE, LINEAGES
+from amber.markers.lineages import CORE, LINEAGES, WIDESPREAD
 from amber.markers.quality import LACKS_START, Markers, tiers
 from amber.sequence.bins import Bins
 from amber.sequence.contigs import n50
@@ -104,6 +104,9 @@ def _posteriors(
     unassembled = (shortest / max(n50(lengths), shortest)) ** UNASSEMBLED_POWER
     cut = hits[..., LACKS_START:].sum() / max(1, hits.sum())
     seen = expit(CUT_GAIN * cut - GRID)
+    # Each is worth a whole set. Some have second copies, so they speak only of what is missing.
+    further = np.isin(markers.names, WIDESPREAD) & (weights == 0)
+    weights = weights + further / len(list(markers.sets.values())[quality.domain[0]])
     is_core, missing = np.isin(markers.names, list(CORE)), []
     for lineage in LINEAGES:
         fit = _log_t(np.log(bases / expit(-GRID) / lineage.size) / lineage.size_spread, 8) - np.log(

@@ -14,6 +14,9 @@ _CORE = """
     TIGR00967 TIGR01018 TIGR01046 TIGR01079 TIGR01080
 """
 CORE = frozenset(_CORE.split())
+# Archaeal markers that 98% of bacteria have too, away from the ribosomal operons: three tRNA synthetases,
+# RNase HII, FtsY and triosephosphate isomerase.
+WIDESPREAD = "PF00749", "PF00750", "TIGR00442", "PF01351", "TIGR00064", "TIGR00419"
 
 
 class Lineage(NamedTuple):
