@@ -1,12 +1,16 @@
 """Nearest neighbours of unit vectors, by cosine."""
 
+import math
+
 import faiss
+import numpy as np
 import torch
 
 from amber.core.arrays import Floats, Ints
 
 MAX_EXACT_ON_CPU = 12_000
-HNSW_LINKS = 16
+# Beyond that, vectors are grouped into cells, and each is compared with those of the nearest cells.
+CELLS_PER_ROOT, LEAST_CELLS, COMPARED_PER_NEIGHBOUR = 1.5, 8, 10
 SIMILARITIES_AT_ONCE = 1 << 30
 BLOCK = 32
 ALIGNMENT = 8  # tensor cores need every side of a product to be a multiple of this
@@ -14,21 +18,31 @@ ALIGNMENT = 8  # tensor cores need every side of a product to be a multiple of t
 
 def nearest(vectors: Floats, k: int, device: torch.device) -> tuple[Floats, Ints]:
     """Each vector's k most similar, as a rule itself among them. A missing neighbour is -1."""
-    count, width = vectors.shape
     if device.type == "cuda":
         if not faiss.get_num_gpus():
             return _exact_in_torch(torch.from_numpy(vectors).to(device), k)
         return faiss.knn_gpu(
             faiss.StandardGpuResources(), vectors, vectors, k, metric=faiss.METRIC_INNER_PRODUCT
         )
-    # Several threads would build a different HNSW graph each time.
     faiss.omp_set_num_threads(1)
-    if count <= MAX_EXACT_ON_CPU:
+    if len(vectors) <= MAX_EXACT_ON_CPU:
         return faiss.knn(vectors, vectors, k, metric=faiss.METRIC_INNER_PRODUCT)
-    index = faiss.IndexHNSWFlat(width, HNSW_LINKS, faiss.METRIC_INNER_PRODUCT)
-    index.hnsw.efSearch = 2 * k
+    return _in_cells(vectors, k)
+
+
+def _in_cells(vectors: Floats, k: int) -> tuple[Floats, Ints]:
+    count, width = vectors.shape
+    cells = round(CELLS_PER_ROOT * math.sqrt(count))
+    index = faiss.index_factory(width, f"IVF{cells},Flat", faiss.METRIC_INNER_PRODUCT)
+    index.cp.niter, index.cp.min_points_per_centroid, index.cp.max_points_per_centroid = 6, 1, 40
+    index.nprobe = max(LEAST_CELLS, math.ceil(COMPARED_PER_NEIGHBOUR * k * cells / count))
+    index.train(vectors)
     index.add(vectors)
-    return index.search(vectors, k)
+    # Cell by cell, so that the cache holds what the next query needs.
+    order = np.argsort(index.quantizer.assign(vectors, 1)[:, 0], kind="stable")
+    similarities, neighbours = index.search(vectors[order], k)
+    back = np.argsort(order)
+    return similarities[back], neighbours[back]
 
 
 def _exact_in_torch(vectors: torch.Tensor, k: int) -> tuple[Floats, Ints]:

@@ -57,8 +57,9 @@ def merge_components(mixture: Mixture, placement: Placement, markers: Markers) -
         contigs = members[part]
         taker = _next_best(placement, contigs, is_genome)
         fitting = 1 - mixture.model(ReadParameters).outlying(contigs, taker.clip(0))
-        taken = markers.hits_in([contigs[some] for some in groups(taker)])
-        objection = sum(map(markers.two_genome_odds, taken, hits[target]))
+        takers = np.unique(taker[taker != UNBINNED])
+        taken = markers.hits_in([contigs[taker == each] for each in takers])
+        objection = sum(map(markers.two_genome_odds, taken, hits[target[takers]]))
         bases_taken = (lengths[contigs] * fitting)[taker >= 0].sum()
         if bases_taken > MIN_TAKEN * sizes[part] and objection < MAX_OBJECTION:
             target[part] = UNBINNED

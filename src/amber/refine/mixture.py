@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
+from scipy.sparse import coo_array
 
 from amber.core.arrays import UNBINNED, Floats, Ints, slices
 from amber.core.parallel import gather
@@ -71,7 +72,9 @@ class Mixture:
             return np.tile(np.arange(self.components, dtype=np.int32), (len(contigs), 1))
         rank = np.zeros((len(contigs), self.components), np.float32)
         for name, model in self.models.items():
-            if (rough := model.propose(contigs)) is not None:
+            if isinstance(rough := model.propose(contigs), coo_array):
+                rank[rough.coords] += weights[name][rough.row, 0] * rough.data
+            elif rough is not None:
                 rank += weights[name] * rough
         housed = np.flatnonzero(home != UNBINNED)
         rank[housed, home[housed]] = np.inf

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array
 
 from amber.core.arrays import Floats, Ints, labels_of
 from amber.core.compiled import kernel
@@ -47,11 +47,11 @@ class Votes:
     labels: Ints
     components: int
 
-    def propose(self, contigs: Ints) -> Floats:
+    def propose(self, contigs: Ints) -> coo_array:
         edges = self.term.adjacency[contigs].tocoo()
         cells = edges.row, self.labels[edges.col] + 1
         found = csr_array((edges.data, cells), shape=(len(contigs), self.components + 1))[:, 1:]
-        return found.log1p().toarray()
+        return found.log1p().tocoo()
 
     def score(self, contigs: Ints, candidates: Ints, home: Ints) -> Scores:
         graph = self.term.adjacency

@@ -67,7 +67,7 @@ def _essentials(inputs: MixtureInputs) -> MixtureInputs:
 
 def _divide(inputs: MixtureInputs, contigs: Ints, markers: Markers) -> list[Ints]:
     longest = contigs[np.argsort(-inputs.lengths[contigs], kind="stable")[:MAX_CONTIGS]]
-    sample = np.union1d(longest, np.intersect1d(contigs, markers.hit_contig))
+    sample = np.union1d(longest, contigs[markers.presence[contigs].sum(axis=1) > 0])
 
     def odds(side: Ints) -> float:
         if _too_small(inputs, sample, side):

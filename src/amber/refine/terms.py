@@ -7,6 +7,7 @@ one kind of evidence. Fitted to the components' members, it gives a model that s
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
+from scipy.sparse import coo_array
 
 from amber.core.arrays import Floats, Ints, Numbers, offsets_of, thinned
 
@@ -37,7 +38,7 @@ class Scores(NamedTuple):
 class Model(Protocol):
     """`home` is the component that each contig was fitted to, or UNBINNED."""
 
-    def propose(self, contigs: Ints) -> Floats | None:
+    def propose(self, contigs: Ints) -> Floats | coo_array | None:
         """Rough scores by contig and component, if the term has a quick way to them."""
 
     def score(self, contigs: Ints, candidates: Ints, home: Ints) -> Scores:
