@@ -10,7 +10,8 @@ from amber.core.arrays import Floats, Ints
 
 MAX_EXACT_ON_CPU = 12_000
 # Beyond that, vectors are grouped into cells, and each is compared with those of the nearest cells.
-CELLS_PER_ROOT, LEAST_CELLS, COMPARED_PER_NEIGHBOUR = 1.5, 8, 10
+CELLS_PER_ROOT, LEAST_CELLS = 1.5, 8
+LEAST_COMPARED, COMPARED_PER_NEIGHBOUR = 1000, 10
 SIMILARITIES_AT_ONCE = 1 << 30
 BLOCK = 32
 ALIGNMENT = 8  # tensor cores need every side of a product to be a multiple of this
@@ -33,9 +34,11 @@ def nearest(vectors: Floats, k: int, device: torch.device) -> tuple[Floats, Ints
 def _in_cells(vectors: Floats, k: int) -> tuple[Floats, Ints]:
     count, width = vectors.shape
     cells = round(CELLS_PER_ROOT * math.sqrt(count))
-    index = faiss.index_factory(width, f"IVF{cells},Flat", faiss.METRIC_INNER_PRODUCT)
+    index = faiss.IndexIVFFlat(faiss.IndexFlatIP(width), width, cells, faiss.METRIC_INNER_PRODUCT)
     index.cp.niter, index.cp.min_points_per_centroid, index.cp.max_points_per_centroid = 6, 1, 40
-    index.nprobe = max(LEAST_CELLS, math.ceil(COMPARED_PER_NEIGHBOUR * k * cells / count))
+    index.nprobe = max(
+        LEAST_CELLS, math.ceil(max(LEAST_COMPARED, COMPARED_PER_NEIGHBOUR * k) * cells / count)
+    )
     index.train(vectors)
     index.add(vectors)
     # Cell by cell, so that the cache holds what the next query needs.

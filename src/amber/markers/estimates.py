@@ -107,7 +107,7 @@ def _posteriors(
     # Each is worth a whole set. Some have second copies, so they speak only of what is missing.
     further = np.isin(markers.names, WIDESPREAD) & (weights == 0)
     weights = weights + further / len(list(markers.sets.values())[quality.domain[0]])
-    is_core, missing = np.isin(markers.names, list(CORE)), []
+    is_core, missing = np.isin(markers.names, list(CORE)) | further, []
     for lineage in LINEAGES:
         fit = _log_t(np.log(bases / expit(-GRID) / lineage.size) / lineage.size_spread, 8) - np.log(
             lineage.size_spread

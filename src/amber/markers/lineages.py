@@ -15,7 +15,7 @@ _CORE = """
 """
 CORE = frozenset(_CORE.split())
 # Archaeal markers that 98% of bacteria have too, away from the ribosomal operons: three tRNA synthetases,
-# RNase HII, FtsY and triosephosphate isomerase.
+# RNase HII, FtsY and triosephosphate isomerase. Reduced genomes keep them as they do the core.
 WIDESPREAD = "PF00749", "PF00750", "TIGR00442", "PF01351", "TIGR00064", "TIGR00419"
 
 
