@@ -55,6 +55,14 @@ def test_large_tables_are_written_and_read_as_small_ones_are(tmp_path_factory, n
     assert expected["bin"].to_list() == names
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_large_table_that_was_saved_again_keeps_its_rows(tmp_path, monkeypatch, newline):
+    lines = ["bin\tlibrary\trate", "a\t\t0.5", "", "bin\tlibrary\trate", "b\tx\t1", "# a remark"]
+    (path := tmp_path / "curves.tsv").write_bytes(newline.join(lines).encode())
+    monkeypatch.setattr(own_tables, "LARGE", 0)
+    assert own_tables.read_table(path).rows() == [("a", "", 0.5), ("b", "x", 1)]
+
+
 def test_columns_of_depth_are_pooled_with_their_likes():
     rng, lengths = np.random.default_rng(0), np.full(200, 3000)
     depths = rng.poisson(rng.lognormal(3, 1, (20, 200)).repeat(3, axis=0))

@@ -30,9 +30,10 @@ def read_table(path: Path) -> pl.DataFrame:
     text = read_text(path)
     if len(text) > LARGE and '"' not in text and OWN_HEADER.match(text):
         # Row by row, the curves of a large study would take minutes.
-        rows = pl.scan_csv(path, separator="\t", infer_schema=False, truncate_ragged_lines=True, glob=False)
+        rows = pl.scan_csv(text.encode(), separator="\t", infer_schema=False, truncate_ragged_lines=True)
         names = rows.collect_schema().names()
-        rows = rows.filter(pl.nth(1) != names[1]).fill_null("")
+        is_data = pl.any_horizontal(pl.col(name) != name for name in names[1:])
+        rows = rows.filter(is_data).fill_null("")
         plain = pl.all().str.strip_chars().str.replace(NOT_A_FORMULA.pattern, "${1}")
         return rows.select(plain).select(map(_typed, names)).collect(engine="streaming")
     sheet = Sheet.find(path, text, lambda row: bool(set(NAMES) & set(map(heading, row))))
