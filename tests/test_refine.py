@@ -14,7 +14,9 @@ from amber.reads.evidence import ReadEvidence
 from amber.refine import rounds
 from amber.refine.composition import Composition, word_frequencies
 from amber.refine.depth import CORE, FLOOR, FREEDOM, OUTLYING, Depth, States
+from amber.refine.inputs import mixture_inputs, with_learned_terms
 from amber.refine.rounds import refine
+from amber.refine.split import split_components
 from amber.refine.terms import ContigSubset, log_density
 from amber.refine.weights import best_agreement
 from amber.sequence.binning import Binning
@@ -253,6 +255,22 @@ def test_a_plasmid_joins_the_one_genome_that_has_its_depth(depths, joins):
     labels = refine(contigs, [library], markers, Binning(contigs.digest, part, 0 * part), Settings()).labels
     assert recovered(labels[:300], part[:300]) == {0, 1}
     assert np.mean(labels[300:] == np.median(labels[:150])) == pytest.approx(int(joins), abs=0.1)
+
+
+@pytest.mark.parametrize("repeats", [20, 0])
+def test_a_eukaryote_is_parted_from_a_genome_of_its_depth_and_gc(repeats):
+    """Without simple repeats, the gene-poor contigs could be the genome's own decaying genes."""
+    rng = np.random.default_rng(0)
+    genes = [gene(1000, 0.38, rng)[1] for _ in range(200)]
+    spacers = ("".join(rng.choice(list("ACGT"), 2200, p=[0.31, 0.19, 0.19, 0.31])) for _ in range(100))
+    exons = [gene(250, 0.45, rng)[1] + spacer + "CA" * repeats for spacer in spacers]
+    contigs, start = contigs_of(dict(enumerate_names(genes + exons))), np.zeros(300, int)
+    library = LibraryDepth("table", contigs.lengths, 10 * rng.lognormal(0, 0.1, 300), np.full(300, np.nan))
+    markers = markers_of([[n] if n < 100 else [] for n in range(300)], 100)
+    inputs = mixture_inputs(contigs, [library], markers, Binning("", start, start), None, Settings(), 1)
+    members = groups(start)
+    parts = split_components(with_learned_terms(inputs, members, 1), members, markers, set(), 1)
+    assert [np.mean(part >= 200) for part in parts] == pytest.approx([0, 1] if repeats else [1 / 3], abs=0.02)
 
 
 def test_a_genome_in_one_piece_keeps_its_bin():

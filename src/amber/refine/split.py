@@ -1,4 +1,4 @@
-"""Dividing components that hold two genomes."""
+"""Dividing components that hold two genomes, or a genome and a eukaryote's DNA."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from amber.core.arrays import UNBINNED, Ints, groups, robust_spread
 from amber.core.parallel import gather
-from amber.markers.domains import EUKARYOTE
+from amber.markers.domains import EUKARYOTE, is_prokaryote
 from amber.markers.quality import Markers
 from amber.refine.coding import Coding
 from amber.refine.composition import Composition
@@ -23,6 +23,8 @@ MAX_CONTIGS = 800  # that a division is learned from, beside those with markers
 COMPOSITION_CUTS = 3
 SCREENING_ITERATIONS, SETTLING_ITERATIONS = 2, 4
 SIZE_STEP = 1.15
+# A eukaryote is looked for where this share of a genome's bases is in contigs that have so few genes.
+MIN_GENE_POOR_SHARE, GENE_POOR = 0.04, 0.55
 
 
 def split_components(
@@ -34,12 +36,15 @@ def split_components(
     once it has changed.
     """
     quality, lengths = markers.assess(markers.hits_in(members)), inputs.lengths
+    fragmentary = np.array([is_fragmentary(lengths[c]) for c in members], bool)
     suspect = (
-        ~np.array([is_fragmentary(lengths[c]) for c in members], bool)
+        ~fragmentary
         & (quality.excess >= MIN_EXCESS)
         & (quality.contamination > MIN_DUPLICATED_SHARE * quality.completeness)
     )
-    suspect &= inputs.term(Coding).domains(members, markers) != EUKARYOTE
+    domains = (coding := inputs.term(Coding)).domains(members, markers)
+    suspect &= domains != EUKARYOTE
+    may_hide = is_prokaryote(domains) & ~fragmentary
     keys = [
         (int(c[lengths[c].argmax()]), round(np.log(lengths[c].sum()) / np.log(SIZE_STEP))) for c in members
     ]
@@ -47,8 +52,12 @@ def split_components(
     inputs = _essentials(inputs)
 
     def parts(component: int) -> list[Ints]:
-        untried = suspect[component] and keys[component] not in tried
-        return _divide(inputs, members[component], markers) if untried else [members[component]]
+        contigs = members[component]
+        if keys[component] in tried:
+            return [contigs]
+        if may_hide[component] and (found := _part_from_eukaryote(inputs, coding, contigs, markers)):
+            return found
+        return _divide(inputs, contigs, markers) if suspect[component] else [contigs]
 
     found = gather(parts, range(len(members)), threads)
     tried.update(key for key, doubted in zip(keys, suspect, strict=True) if doubted)
@@ -63,6 +72,21 @@ def _essentials(inputs: MixtureInputs) -> MixtureInputs:
         if term.weight.guides_splits
     }
     return replace(inputs, terms=terms)
+
+
+def _part_from_eukaryote(
+    inputs: MixtureInputs, coding: Coding, contigs: Ints, markers: Markers
+) -> list[Ints]:
+    """A eukaryote's DNA duplicates no marker. Gene density starts the division, and must then confirm it."""
+    side = (coding.shares[contigs] < GENE_POOR).astype(np.int32)
+    if np.average(side, weights=inputs.lengths[contigs]) < MIN_GENE_POOR_SHARE:
+        return []
+    side = _settle(inputs, contigs, side, SETTLING_ITERATIONS)
+    parts = [contigs[part] for part in groups(side, 2)]
+    if _too_small(inputs, contigs, side):
+        return []
+    domains = coding.domains(parts, markers)
+    return parts if is_prokaryote(domains)[0] and domains[1] == EUKARYOTE else []
 
 
 def _divide(inputs: MixtureInputs, contigs: Ints, markers: Markers) -> list[Ints]:
