@@ -23,8 +23,9 @@ MAX_CONTIGS = 800  # that a division is learned from, beside those with markers
 COMPOSITION_CUTS = 3
 SCREENING_ITERATIONS, SETTLING_ITERATIONS = 2, 4
 SIZE_STEP = 1.15
-# A eukaryote is looked for where this share of a genome's bases is in contigs that have so few genes.
-MIN_GENE_POOR_SHARE, GENE_POOR = 0.04, 0.55
+GENE_POOR = 0.55  # the share of a contig that lies in genes
+# A eukaryote's part has this many simple repeats, beyond this multiple of the genome's own rate.
+MIN_REPEATS, REPEATS_FACTOR = 10, 5
 
 
 def split_components(
@@ -55,7 +56,7 @@ def split_components(
         contigs = members[component]
         if keys[component] in tried:
             return [contigs]
-        if may_hide[component] and (found := _part_from_eukaryote(inputs, coding, contigs, markers)):
+        if may_hide[component] and (found := _part_from_eukaryote(coding, contigs, markers)):
             return found
         return _divide(inputs, contigs, markers) if suspect[component] else [contigs]
 
@@ -74,16 +75,11 @@ def _essentials(inputs: MixtureInputs) -> MixtureInputs:
     return replace(inputs, terms=terms)
 
 
-def _part_from_eukaryote(
-    inputs: MixtureInputs, coding: Coding, contigs: Ints, markers: Markers
-) -> list[Ints]:
-    """A eukaryote's DNA duplicates no marker. Gene density starts the division, and must then confirm it."""
-    side = (coding.shares[contigs] < GENE_POOR).astype(np.int32)
-    if np.average(side, weights=inputs.lengths[contigs]) < MIN_GENE_POOR_SHARE:
-        return []
-    side = _settle(inputs, contigs, side, SETTLING_ITERATIONS)
-    parts = [contigs[part] for part in groups(side, 2)]
-    if _too_small(inputs, contigs, side):
+def _part_from_eukaryote(coding: Coding, contigs: Ints, markers: Markers) -> list[Ints]:
+    """A eukaryote's DNA duplicates no marker. A bacterium may have as few genes, but not its repeats."""
+    parts = [contigs[part] for part in groups((coding.shares[contigs] < GENE_POOR).astype(int), 2)]
+    (own_bases, *_, own_repeats), (bases, *_, repeats) = (coding.traits[part].sum(axis=0) for part in parts)
+    if bases < MIN_PART or repeats < MIN_REPEATS + REPEATS_FACTOR * own_repeats * bases / max(1, own_bases):
         return []
     domains = coding.domains(parts, markers)
     return parts if is_prokaryote(domains)[0] and domains[1] == EUKARYOTE else []
