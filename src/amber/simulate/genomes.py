@@ -3,6 +3,7 @@
 import numpy as np
 
 from amber.core.arrays import Bytes, Floats, Ints
+from amber.markers.lineages import WIDESPREAD
 from amber.markers.profiles import MarkerProfiles
 from amber.sequence.codons import CODON_BASES, NO_CODON, RESIDUE, STOP, codon_usage
 from amber.sequence.contigs import A, G, T, reverse_complement
@@ -24,8 +25,8 @@ def generate_genome(profiles: MarkerProfiles, gc: float, rng: np.random.Generato
     def filler(size: int) -> Ints:
         return rng.choice(NO_CODON, size, p=usage / usage.sum())
 
-    genes = []
-    for marker in sorted({marker for collocated in profiles.sets["bacteria"] for marker in collocated}):
+    genes, widespread = [], [at for at, each in enumerate(profiles.profiles) if each.accession in WIDESPREAD]
+    for marker in sorted(set(widespread).union(*profiles.sets["bacteria"])):
         protein = _draw_rows(profiles.profiles[marker].emissions ** (1 / MARKER_TEMPERATURE), rng)
         genes.append(np.concatenate([filler(10), _draw_rows(synonyms[protein], rng), filler(10)]))
     room = GENOME_LENGTH // 3 - sum(map(len, genes))
