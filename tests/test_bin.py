@@ -95,7 +95,7 @@ def test_same_results_at_any_thread_count(community, run, tmp_path, threads):
 def test_second_run_keeps_every_contig_once_and_no_stale_bin(community, run, tmp_path):
     output = shutil.copytree(run, tmp_path / "out")
     (output / "notes.txt").write_text("mine")
-    smallest = table(run / "bin_stats.tsv")["total_bp"].sort()[2]
+    sizes = [Contigs.from_fasta(path).at_least(700).lengths.sum() for path in run.glob("bins/*")]
     amber(
         "bin",
         *inputs_of(community),
@@ -105,7 +105,7 @@ def test_second_run_keeps_every_contig_once_and_no_stale_bin(community, run, tmp
         "--min-length",
         700,
         "--min-bin-size",
-        smallest - 5000,
+        sum(sizes) // len(sizes),
     )
     files = list(output.glob("bins/*"))
     assert 0 < len(files) == len(table(output / "bin_stats.tsv")) < 6

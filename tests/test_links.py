@@ -52,6 +52,22 @@ def test_diverged_copies_of_a_gene_are_orthologues_and_identical_ones_are_not():
     assert orthologues(tokenise(contigs))[0].tolist() == [[0, 1]]
 
 
+def test_orthologues_do_not_depend_on_how_many_words_are_compared_at_once(monkeypatch):
+    rng = np.random.default_rng(0)
+    proteins = rng.choice(64, (3, 600), p=codon_usage(0.5))
+    synonyms = [
+        np.flatnonzero((RESIDUE[:64] == RESIDUE[codon]) & (codon_usage(0.5) > 0)) for codon in range(64)
+    ]
+    genes = [[rng.choice(synonyms[codon]) for codon in proteins[n % 3]] for n in range(9)]
+    texts = {
+        str(n): LETTERS[CODON_BASES[codons].ravel()].tobytes().decode() for n, codons in enumerate(genes)
+    }
+    pairs, words = orthologues(tokens := tokenise(contigs_of(texts)))
+    assert pairs.tolist() == [[a, b] for a in range(9) for b in range(a + 3, 9, 3)]
+    monkeypatch.setattr("amber.sequence.orthologues.KEYS_AT_ONCE", 7)
+    np.testing.assert_equal(orthologues(tokens), (pairs, words))
+
+
 def test_mates_that_face_two_contigs_ends_link_them(tmp_path):
     sequences = {name: random_dna(5000, seed) for seed, name in enumerate("abc")}
 

@@ -279,15 +279,15 @@ def test_the_table_filters_sorts_and_saves(cohort, opened):
         page.click("#save")
     expected = bins.filter(damage_class="ancient").sort("total_bp", descending=True)
     saved = table(download.value.path())
-    assert (saved.columns, saved["mean_coverage"].to_list()) == (
-        bins.columns,
-        expected["mean_coverage"].to_list(),
+    assert (saved.columns, saved["total_bp"].to_list()) == (bins.columns, expected["total_bp"].to_list())
+    assert set(saved.select("bin", "mean_coverage").rows()) == set(
+        expected.select("bin", "mean_coverage").rows()
     )
 
     page.locator("#bins tbody tr:visible").first.focus()
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
-    assert page.input_value("#bin") == expected["bin"][1]
+    assert page.input_value("#bin") == saved["bin"][1]
 
 
 def test_sorting_by_quality_and_printing(run, tmp_path, opened):

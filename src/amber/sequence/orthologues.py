@@ -7,6 +7,7 @@ copies are mostly repeats within one.
 from array import array
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from amber.core.arrays import SCRAMBLE, Ints, batches
 from amber.core.compiled import kernel
@@ -20,7 +21,8 @@ MIN_SHARED_WORDS = 2
 MAX_IDENTICAL = 0.5  # the share of those words whose codons are the same too
 # A key holds a word's hash, its contig, and a checksum of its codons.
 CONTIG_BITS, CODON_BITS = 25, 4
-BATCH_TOKENS = 2_000_000
+BATCH_TOKENS = KEYS_AT_ONCE = 2_000_000
+IDENTICAL = 1 << 32  # a pair's total holds its identical words above this, and all its words below
 
 
 @kernel
@@ -70,8 +72,17 @@ def orthologues(tokens: Tokens, threads: int = 1) -> tuple[Ints, Ints]:
     for part in stream(lambda some: _keys(tokens, some.start, some.stop), rows, threads):
         keys.frombytes(part.tobytes())
     (ordered := np.frombuffer(keys, np.int64)).sort()
-    matches = np.sort(_matches(ordered))
-    pairs, starts, words = np.unique(matches >> 1, return_index=True, return_counts=True)
-    identical = np.add.reduceat(matches & 1, starts) / words
-    kept = (words >= MIN_SHARED_WORDS) & (identical <= MAX_IDENTICAL)
-    return np.column_stack(np.divmod(pairs[kept], 1 << CONTIG_BITS)), words[kept]
+    # Among many relatives there are more matches than keys, so they are added up by pair as they come.
+    firsts = ordered[KEYS_AT_ONCE::KEYS_AT_ONCE] & -1 << CONTIG_BITS + CODON_BITS
+    shape = len(tokens.counts), len(tokens.counts)
+
+    def counted(some: Ints) -> csr_array:
+        matches = _matches(some)
+        cells = np.divmod(matches >> 1, 1 << CONTIG_BITS)
+        return csr_array((1 + (matches & 1) * IDENTICAL, cells), shape=shape)
+
+    parts = stream(counted, np.split(ordered, np.searchsorted(ordered, firsts)), threads, ahead=1)
+    total = sum(parts, csr_array(shape, dtype=np.int64)).tocoo()
+    identical, words = np.divmod(total.data, IDENTICAL)
+    kept = (words >= MIN_SHARED_WORDS) & (identical <= MAX_IDENTICAL * words)
+    return np.column_stack(total.coords)[kept].astype(np.int64), words[kept]
