@@ -10,7 +10,7 @@ from amber.errors import AmberError
 from amber.formats.assembly_graph import read_assembly_graph
 from amber.sequence.codons import CODON_BASES, RESIDUE, codon_usage
 from amber.sequence.contigs import LETTERS
-from amber.sequence.orthologues import orthologues
+from amber.sequence.orthologues import gene_keys, orthologues
 from amber.sequence.overlaps import end_overlaps
 from amber.sequence.tokens import tokenise
 
@@ -49,7 +49,7 @@ def test_diverged_copies_of_a_gene_are_orthologues_and_identical_ones_are_not():
         LETTERS[CODON_BASES[codons].ravel()].tobytes().decode() for codons in (first, synonyms, repeat)
     )
     contigs = contigs_of({"a": a, "b": reverse_complement(b), "c": c, "d": reverse_complement(c)})
-    assert orthologues(tokenise(contigs))[0].tolist() == [[0, 1]]
+    assert orthologues([gene_keys(tokenise(contigs), 0)], 4)[0].tolist() == [[0, 1]]
 
 
 def test_orthologues_do_not_depend_on_how_many_words_are_compared_at_once(monkeypatch):
@@ -62,10 +62,10 @@ def test_orthologues_do_not_depend_on_how_many_words_are_compared_at_once(monkey
     texts = {
         str(n): LETTERS[CODON_BASES[codons].ravel()].tobytes().decode() for n, codons in enumerate(genes)
     }
-    pairs, words = orthologues(tokens := tokenise(contigs_of(texts)))
+    pairs, words = orthologues(keys := [gene_keys(tokenise(contigs_of(texts)), 0)], 9)
     assert pairs.tolist() == [[a, b] for a in range(9) for b in range(a + 3, 9, 3)]
     monkeypatch.setattr("amber.sequence.orthologues.KEYS_AT_ONCE", 7)
-    np.testing.assert_equal(orthologues(tokens), (pairs, words))
+    np.testing.assert_equal(orthologues(keys, 9), (pairs, words))
 
 
 def test_mates_that_face_two_contigs_ends_link_them(tmp_path):

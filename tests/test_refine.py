@@ -45,7 +45,7 @@ def test_tokens_follow_the_gene_on_either_strand(gc):
 
 def composition_of(sequences, learns_drift=True):
     contigs = contigs_of(dict(enumerate_names(sequences)))
-    words = word_frequencies(contigs, tokenise(contigs), 1)
+    words = word_frequencies(contigs, tokenise(contigs))
     return Composition.of(words, contigs.lengths.astype(np.float32), learns_drift)
 
 

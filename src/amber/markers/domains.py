@@ -19,10 +19,11 @@ SOME_REPEATS, MANY_REPEATS = 25, 50
 # Marker copies, in percent of a full set per Mbp. A 13 Mbp bacterium has 8, and a plastid over 70.
 SPARSE, DENSE, ORGANELLE = 5, 14, 70
 FEWEST_MARKERS, MOST_MARKERS = 5, 50
+BASES, IN_GENES, IN_GAPS, REPEATS = TRAITS = range(4)
 
 
 def sequence_traits(contigs: Contigs, tokens: Tokens) -> Ints:
-    """By contig: its bases, those in genes and in long gaps between them, and its simple repeats."""
+    """By contig, the TRAITS: its bases, those in genes and in long gaps, and its simple repeats."""
     repeats = simple_repeats(contigs.text, contigs.starts, contigs.lengths)
     return np.column_stack([contigs.lengths, *gene_layout(tokens), repeats])
 
@@ -35,8 +36,11 @@ def assign_domains(markers: Markers, members: list[Ints], bases: Numbers, traits
     quality = markers.assess(markers.hits_in(members))
     by_markers, found = np.array(list(markers.sets))[quality.domain], quality.completeness
     density = ratio(1e6 * (found + quality.contamination), bases, empty=0)
-    sampled, _, in_gaps, runs = np.array([each.sum(axis=0) for each in traits]).reshape(-1, 4).T
-    compact, repeats = in_gaps < FEW_GAPS * sampled, ratio(1e6 * runs, sampled, empty=0)
+    sums = np.array([each.sum(axis=0) for each in traits]).reshape(-1, len(TRAITS)).T
+    compact, repeats = (
+        sums[IN_GAPS] < FEW_GAPS * sums[BASES],
+        ratio(1e6 * sums[REPEATS], sums[BASES], empty=0),
+    )
 
     # A decaying bacterium has a eukaryote's gaps and repeats, but no eukaryote has its markers.
     could_be_eukaryote = (by_markers == ARCHAEA) & (repeats >= SOME_REPEATS)

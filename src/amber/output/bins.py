@@ -78,7 +78,7 @@ def bin_statistics(
 
 def _traits(bins: Bins, found: Ints) -> Ints:
     sample = bins.contigs.take(found[:: 1 + bins.contigs.lengths[found].sum() // TRAITS_SAMPLE])
-    return sequence_traits(sample, tokenise(sample, 0))
+    return sequence_traits(sample, tokenise(sample))
 
 
 def write_bins(bins: Bins, folder: Path, assembly: Contigs, confidence: Floats, title: str) -> None:

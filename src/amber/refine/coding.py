@@ -48,8 +48,8 @@ class CodingLevels:
     level: Floats
     spread: Floats
 
-    def propose(self, contigs: Ints) -> None:
-        return None
+    def propose(self, contigs: Ints, weights: Floats, rank: Floats) -> None:
+        """It tells genomes apart too little to be worth the time."""
 
     def score(self, contigs: Ints, candidates: Ints, home: Ints) -> Scores:
         share = self.term.shares[contigs]

@@ -9,14 +9,15 @@ from typing import Self
 
 import numpy as np
 
-from amber.core.arrays import Floats, Ints, batches, slices
+from amber.core.arrays import Floats, Ints, slices
 from amber.core.compiled import kernel, summing_kernel
-from amber.core.parallel import gather
+from amber.refine.shortlist import add_log_distances
 from amber.refine.terms import ContigSubset, Scores, Weight, log_density, relative_length
 from amber.sequence.contigs import Contigs
 from amber.sequence.kmers import count_words
 from amber.sequence.tokens import Tokens, codon_counts
 
+WORDS = 136 + 64 + 64
 UNIT = 20_000  # square roots of frequencies are kept as 16-bit multiples of 1 / UNIT
 PSEUDOCOUNT = 0.25
 MAX_LEARNING_CONTIGS = 12_000
@@ -31,18 +32,13 @@ MAX_TYPICAL_CONTIGS = 200
 BATCH = 4096
 
 
-def word_frequencies(contigs: Contigs, tokens: Tokens, threads: int) -> Ints:
+def word_frequencies(contigs: Contigs, tokens: Tokens) -> Ints:
     """By contig: tetramers, palindromes of six bases (which restriction enzymes shape), and codons."""
-
-    def of_batch(rows: slice) -> Ints:
-        tetramers, palindromes = count_words(contigs.text, contigs.starts[rows], contigs.lengths[rows])
-        codons = codon_counts(tokens, np.arange(rows.start, rows.stop))
-        words = tetramers.sum(axis=1, keepdims=True)
-        blocks = (tetramers, words), (palindromes, words), (codons, codons.sum(axis=1, keepdims=True))
-        roots = [np.sqrt((counts + PSEUDOCOUNT) / (total + 64 * PSEUDOCOUNT)) for counts, total in blocks]
-        return (np.hstack(roots) * UNIT).astype(np.int16)
-
-    return np.concatenate(gather(of_batch, batches(contigs.lengths, 2_000_000), threads))
+    tetramers, palindromes = count_words(contigs.text, contigs.starts, contigs.lengths)
+    codons, words = codon_counts(tokens), tetramers.sum(axis=1, keepdims=True)
+    blocks = (tetramers, words), (palindromes, words), (codons, codons.sum(axis=1, keepdims=True))
+    roots = [np.sqrt((counts + PSEUDOCOUNT) / (total + 64 * PSEUDOCOUNT)) for counts, total in blocks]
+    return (np.hstack(roots) * UNIT).astype(np.int16)
 
 
 @dataclass(frozen=True)
@@ -154,19 +150,22 @@ class Centres:
             np.square(self.whitened[first] - self.whitened[second]).sum() / np.exp(self.term.usual[1])
         )
 
-    def propose(self, contigs: Ints) -> Floats:
-        products = self.term.points(contigs) @ self.pulls.T
-        return -np.log(self._floored(contigs, self.term.norms[contigs, None] + self.norms - 2 * products))
+    def propose(self, contigs: Ints, weights: Floats, rank: Floats) -> None:
+        products = self.term.points(contigs) @ (-2 * self.pulls.T)
+        add_log_distances(
+            rank, -weights, products, self.term.norms[contigs], self.norms, self._floors(contigs)
+        )
 
     def distances(self, contigs: Ints, candidates: Ints, home: Ints) -> Floats:
         """Squared. A member is measured against its component as it would be without it."""
         products = _products(self.term.words, self.term.origin, contigs, self.pulls, candidates)
         squared = self.term.norms[contigs, None] + self.norms[candidates] - 2 * products
         own = self.term.lengths[contigs, None].clip(max=MAX_LEFT_OUT) * (candidates == home[:, None])
-        return self._floored(contigs, squared / (1 - own / self.bases[candidates]).clip(0.25) ** 2)
+        squared /= (1 - own / self.bases[candidates]).clip(0.25) ** 2
+        return np.maximum(squared, self._floors(contigs)[:, None])
 
-    def _floored(self, contigs: Ints, squared: Floats) -> Floats:
-        return np.maximum(squared, self.term.usual_distance(contigs)[:, None] / 4)
+    def _floors(self, contigs: Ints) -> Floats:
+        return self.term.usual_distance(contigs) / 4
 
     def score(self, contigs: Ints, candidates: Ints, home: Ints) -> Scores:
         """Islands are unlike every genome, so between candidates only the ratio of distances counts."""

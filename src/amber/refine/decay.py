@@ -5,6 +5,7 @@ per contig suffice.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy.optimize import minimize
 from scipy.special import gammaln
 
 from amber.core.arrays import Floats, Ints, ratio, slices, thinned
+from amber.core.compiled import kernel
 from amber.damage.curve import deamination
 from amber.damage.library import LibraryDamage
 from amber.reads import layout
@@ -40,15 +42,13 @@ class DecayLevels(NamedTuple):
     length_variance: Floats  # of one molecule's log length
     inflation: Floats  # by signal, of the variance between contigs
 
-    def take(self, rows: Ints) -> "DecayLevels":
-        return DecayLevels(*(table.take(rows, axis=0) for table in self))
-
 
 class Residuals(NamedTuple):
     value: Floats
     gain: Floats  # its response to the level
     sampling: Floats  # variance
     extra: Floats  # variance between contigs, before inflation
+    inflation: Floats  # the component's
 
     def variance(self, inflation: Floats | float) -> Floats:
         return self.sampling + self.extra * inflation
@@ -57,9 +57,31 @@ class Residuals(NamedTuple):
         return (freedom + 1) / (freedom * self.variance(inflation) + self.value**2)
 
 
+@kernel
 def stabilised(count: Floats) -> Floats:
     """Anscombe's transform, which gives a count a sampling variance of 1."""
-    return 2 * np.sqrt(count + np.float32(3 / 8))
+    return np.float32(2) * np.sqrt(count + np.float32(3 / 8))
+
+
+@kernel
+def _residuals(by_contig: Floats, by_component: Floats, contigs: Ints, components: Ints) -> Floats:
+    """The fields of `Residuals`, each by signal and pair."""
+    found = np.empty((5, 2, len(contigs)), np.float32)
+    value, gain, sampling, extra, inflation = found[0], found[1], found[2], found[3], found[4]
+    for pair in range(len(contigs)):
+        own, usual = by_contig[np.uint64(contigs[pair])], by_component[np.uint64(components[pair])]
+        changed, sites, mean_length, molecules = own[0], own[1], own[2], own[3]
+        rate, length, length_variance = usual[0], usual[1], usual[2]
+        # Without a molecule there is no mean length, and every component fits alike.
+        root, seen = stabilised(sites * rate), molecules > 0
+        value[DAMAGE, pair], value[LENGTH, pair] = changed - root, (mean_length - length) * seen
+        gain[DAMAGE, pair], gain[LENGTH, pair] = 2 * (sites * rate / root), seen
+        sampling[DAMAGE, pair] = 1
+        sampling[LENGTH, pair] = length_variance / max(molecules, np.float32(0.5)) if seen else 1
+        for signal in range(2):
+            extra[signal, pair] = gain[signal, pair] ** 2 * own[4 + signal]
+            inflation[signal, pair] = usual[3 + signal]
+    return found
 
 
 def sized_molecules(classes: Ints, lengths: Ints) -> Floats:
@@ -114,28 +136,25 @@ class Decay:
     def mean_log_length(self, contigs: Ints) -> Floats:
         return ratio(self.value[contigs, LENGTH], self.exposure[contigs, LENGTH], LOG_CLASS_LENGTHS.mean())
 
-    def residuals(self, contigs: Ints, levels: DecayLevels) -> Residuals:
-        """`levels` has a row for each of `contigs`."""
-        changed, log_lengths = self.value.take(contigs, axis=0).T
-        sites, molecules = self.exposure.take(contigs, axis=0).T
-        rate, length = (levels.level + self.covariates.take(contigs, axis=0) @ self.slopes).T
-        expected = sites * np.exp(rate)
-        root = stabilised(expected)
-        # Without a molecule there is no mean length, and every component fits alike.
-        seen, molecules = molecules > 0, molecules.clip(0.5)
-        value = np.column_stack([stabilised(changed) - root, (log_lengths / molecules - length) * seen])
-        gain = np.column_stack([2 * expected / root, seen])
-        sampling = np.column_stack(
-            [np.ones_like(root), np.where(seen, levels.length_variance / molecules, 1)]
-        )
-        extra = gain**2 * np.exp(self.length_terms.take(contigs, axis=0) @ self.spread[:, :-1].T)
-        return Residuals(value, gain, sampling, extra)
+    @cached_property
+    def _by_contig(self) -> Floats:
+        """All that `_residuals` needs of a contig, in one line of the processor's cache."""
+        shift, extra = self.covariates @ self.slopes, np.exp(self.length_terms @ self.spread[:, :-1].T)
+        (changed, log_lengths), (sites, molecules) = self.value.T, self.exposure.T
+        damage = stabilised(changed), sites * np.exp(shift[:, DAMAGE])
+        length = log_lengths / molecules.clip(0.5) - shift[:, LENGTH], molecules
+        return np.column_stack([*damage, *length, extra]).astype(np.float32)
 
-    def log_likelihood(self, contigs: Ints, levels: DecayLevels) -> Floats:
-        found = self.residuals(contigs, levels)
-        return log_density(found.value, found.variance(levels.inflation), self.freedom) @ np.ones(
-            2, np.float32
+    def residuals(self, contigs: Ints, components: Ints, levels: DecayLevels) -> Residuals:
+        """By pair and signal, with each signal's values side by side, as NumPy is quickest with them."""
+        by_component = np.column_stack(
+            [np.exp(levels.level[:, DAMAGE]), levels.level[:, LENGTH], *levels[1:]]
         )
+        return Residuals(*_residuals(self._by_contig, by_component, contigs, components).swapaxes(1, 2))
+
+    def log_likelihood(self, contigs: Ints, components: Ints, levels: DecayLevels) -> Floats:
+        found = self.residuals(contigs, components, levels)
+        return log_density(found.value, found.variance(found.inflation), self.freedom).sum(axis=1)
 
     def fit(self, subset: ContigSubset, inflations: Floats = INFLATIONS) -> DecayLevels:
         contigs, owner, _ = subset
@@ -147,27 +166,26 @@ class Decay:
         tables = level, variance.clip(0.01), np.ones_like(level)
         levels = DecayLevels(*(table.astype(np.float32) for table in tables))
         for _ in range(FIT_ITERATIONS):
-            found = self.residuals(contigs, levels.take(owner))
+            found = self.residuals(contigs, owner, levels)
             pull = found.robust_weight(1, self.freedom) * found.gain
             step = ratio(subset.total(pull * found.value), subset.total(pull * found.gain), empty=0)
             levels.level[:] += step.clip(-1, 1)
             levels.level[:, DAMAGE] = levels.level[:, DAMAGE].clip(lowest)
-        found = self.residuals(contigs, levels.take(owner))
-        densities = log_density(found.value, found.variance(inflations[:, None, None]), self.freedom)
-        fits = (
-            subset.total(densities.swapaxes(0, 1))
-            - (np.log(inflations[:, None]) / INFLATION_PRIOR_SD) ** 2 / 2
-        )
-        return levels._replace(inflation=inflations[fits.argmax(axis=1)])
+        found = self.residuals(contigs, owner, levels)
+        fits = [
+            subset.total(log_density(found.value, found.variance(inflation), self.freedom))
+            - (np.log(inflation) / INFLATION_PRIOR_SD) ** 2 / 2
+            for inflation in inflations
+        ]
+        return levels._replace(inflation=inflations[np.argmax(fits, axis=0)])
 
     def learn(self, subset: ContigSubset) -> Self:
         return self._with_learned_slopes(subset)._with_learned_spread(subset)
 
     def _with_learned_slopes(self, subset: ContigSubset) -> Self:
         contigs, owner, _ = subset
-        levels = self.fit(subset).take(owner)
-        found = self.residuals(contigs, levels)
-        weight = found.robust_weight(levels.inflation, self.freedom) * found.gain
+        found = self.residuals(contigs, owner, self.fit(subset))
+        weight = found.robust_weight(found.inflation, self.freedom) * found.gain
         information, slopes = weight * found.gain, self.slopes.copy()
         for slope, values, prior_sd in zip(
             slopes, self.covariates[contigs].T[..., None], SLOPE_PRIORS, strict=True
@@ -178,13 +196,12 @@ class Decay:
         return replace(self, slopes=slopes)
 
     def _with_learned_spread(self, subset: ContigSubset) -> Self:
-        levels = self.fit(subset).take(subset.owner)
-        found, spread = self.residuals(subset.contigs, levels), self.spread.copy()
+        found, spread = self.residuals(subset.contigs, subset.owner, self.fit(subset)), self.spread.copy()
         for signal in (DAMAGE, LENGTH):
             rows = thinned(np.flatnonzero(found.gain[:, signal]), MAX_LEARNING_CONTIGS)
             # Relative to the median component, so that a few bad ones do not widen all.
-            inflation = levels.inflation[rows, signal] / np.median(levels.inflation[:, signal])
-            value, gain, sampling, _ = (table[rows, signal].astype(np.float64) for table in found)
+            inflation = found.inflation[rows, signal] / np.median(found.inflation[:, signal])
+            value, gain, sampling, *_ = (table[rows, signal].astype(np.float64) for table in found)
             terms = self.length_terms[subset.contigs[rows]]
             spread[signal] = _fit_spread(value, sampling, gain**2 * inflation, terms, FIRST_SPREAD[signal])
         return replace(self, spread=spread)

@@ -12,6 +12,7 @@ import numpy as np
 
 from amber.core.arrays import Floats, Ints
 from amber.core.compiled import kernel, summing_kernel
+from amber.refine.shortlist import add_log_distances
 from amber.refine.terms import ContigSubset, log_sum_exp, read_covariates, relative_length
 
 CORE, OUTLYING = 0, 1
@@ -172,15 +173,15 @@ class Depth:
         usual[OUTLYING] = self.usual[OUTLYING]
         return replace(self, slopes=slopes, levels=levels, usual=usual)
 
-    def propose(self, contigs: Ints, states: States) -> Floats:
+    def propose(self, contigs: Ints, states: States, weights: Floats, rank: Floats) -> None:
         """One state without covariances, which takes only a product of matrices."""
         centre, levels = states.centre[:, CORE], self.levels[contigs]
         variance = 2 * np.diagonal(states.covariance[:, CORE], axis1=1, axis2=2)
-        variance = variance + _sampling_variance(centre) / 1000
+        variance = FREEDOM * (variance + _sampling_variance(centre) / 1000)
         terms = np.hstack([1 / variance, -2 * centre / variance], dtype=np.float32)
-        distance = np.hstack([levels**2, levels]) @ terms.T
-        distance += (centre**2 / variance).sum(axis=1).astype(np.float32)
-        return np.log1p(distance.clip(0) / FREEDOM) * np.float32(-(FREEDOM + levels.shape[1]) / 4)
+        products, ones = np.hstack([levels**2, levels]) @ terms.T, np.ones_like(weights)
+        norms = (centre**2 / variance).sum(axis=1).astype(np.float32)
+        add_log_distances(rank, weights * (-(FREEDOM + levels.shape[1]) / 4), products, ones, norms, ones)
 
 
 def thinned_centre(centre: Floats, share: Floats) -> Floats:

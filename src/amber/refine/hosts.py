@@ -14,7 +14,7 @@ from amber.refine.coding import Coding
 from amber.refine.mixture import Mixture, Placement
 from amber.refine.reads import NEVER, ReadParameters, ReadTerm
 from amber.refine.sizes import ENOUGH_MARKERS, Sizes
-from amber.sequence.binning import is_fragmentary
+from amber.sequence.binning import which_fragmentary
 
 # Among the contigs of many genomes' mobile DNA, a few would share any genome's reads by chance.
 MIN_CONTIGS, MIN_SHARE = 20, 0.25
@@ -28,7 +28,7 @@ def with_hosts(mixture: Mixture, placement: Placement, markers: Markers) -> Plac
     """Contigs of components that are no genome go to the one genome, if any, whose reads they share."""
     inputs, members = mixture.inputs, groups(placement.labels, mixture.components)
     prokaryotic = inputs.term(Coding).domains(members, markers) != EUKARYOTE
-    prokaryotic &= ~np.array([is_fragmentary(inputs.lengths[contigs]) for contigs in members])
+    prokaryotic &= ~which_fragmentary(members, inputs.lengths)
     found = markers.assess(markers.hits_in(members)).completeness
     genomes = np.flatnonzero(prokaryotic & (found >= ENOUGH_MARKERS))
     candidates, log_odds = placement.candidates.copy(), placement.log_odds.copy()

@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 from scipy.special import logit
 
-from amber.core.arrays import Ints
-from amber.core.parallel import beside, gather
+from amber.core.arrays import Ints, batches
+from amber.core.parallel import beside, gather, stream
 from amber.damage.pools import pooled
-from amber.markers.domains import sequence_traits
+from amber.markers.domains import IN_GENES, TRAITS, sequence_traits
 from amber.markers.quality import Markers
 from amber.reads.libraries import Libraries, aligned
 from amber.refine.coding import Coding
-from amber.refine.composition import Composition, word_frequencies
+from amber.refine.composition import WORDS, Composition, word_frequencies
 from amber.refine.mixture import MixtureInputs
 from amber.refine.neighbours import Neighbours
 from amber.refine.reads import ReadTerm
@@ -21,9 +21,9 @@ from amber.refine.sizes import Sizes
 from amber.refine.terms import Term, Weight
 from amber.sequence.binning import Binning
 from amber.sequence.contigs import Contigs
-from amber.sequence.orthologues import orthologues
+from amber.sequence.orthologues import gene_keys, orthologues
 from amber.sequence.overlaps import end_overlaps
-from amber.sequence.tokens import Tokens, tokenise
+from amber.sequence.tokens import tokenise
 from amber.settings import Settings
 
 USUAL_NO_BIN_SHARE = 0.05
@@ -32,6 +32,7 @@ MAX_LEARNING_GENOMES = 60
 EMBEDDING_WEIGHT, VOTES_PER_EDGE = Weight(0.3, is_learned=False, guides_splits=False), 10
 LINK_WEIGHT, ORTHOLOGUE_WEIGHT = Weight(2.0), Weight(-1.0)
 MAX_MATE_VOTES = 4
+BATCH_BASES = 2_000_000
 
 
 def mixture_inputs(
@@ -44,25 +45,24 @@ def mixture_inputs(
     threads: int,
 ) -> MixtureInputs:
     libraries = pooled(libraries, settings, threads)
-    tokens, lengths = tokenise(contigs, threads), contigs.lengths.astype(np.float32)
+    lengths = contigs.lengths.astype(np.float32)
     with beside(
         threads,
         partial(ReadTerm.of, contigs, libraries, settings),
-        partial(sequence_traits, contigs, tokens),
         partial(_links, contigs, libraries, assembly_links) if settings.links else dict,
     ) as found:
-        rivals = {"orthologues": _orthologues(tokens, markers, threads)} if settings.links else {}
-        words = word_frequencies(contigs, tokens, threads)
-    reads, traits, links = found
+        words, traits, rivals = _from_genes(contigs, markers, threads)
+    reads, links = found
     terms: dict[str, Term] = {
         "reads": reads,
         "composition": Composition.of(words, lengths, settings.drift),
-        "coding density": Coding(traits[:, 1].astype(np.float32) / lengths, traits, lengths),
+        "coding density": Coding(traits[:, IN_GENES].astype(np.float32) / lengths, traits, lengths),
         "sizes": Sizes(lengths, markers),
     }
     votes = VOTES_PER_EDGE * clusters.closeness
     neighbours = {"embedding": Neighbours.of(clusters.neighbours, votes, len(contigs), EMBEDDING_WEIGHT)}
-    neighbours |= links | rivals
+    if settings.links:
+        neighbours |= links | {"orthologues": rivals}
     terms |= {name: term for name, term in neighbours.items() if term.adjacency.nnz}
     prior = np.full(len(contigs), logit(USUAL_NO_BIN_SHARE), np.float32)
     return MixtureInputs(terms, {name: term.weight for name, term in terms.items()}, lengths, prior)
@@ -82,11 +82,24 @@ def _links(contigs: Contigs, libraries: Libraries, assembly_links: Ints | None) 
     return links | {"mates": replace(paired, adjacency=paired.adjacency.minimum(1))}
 
 
-def _orthologues(tokens: Tokens, markers: Markers, threads: int) -> Neighbours:
-    pairs, words = orthologues(tokens, threads)
+def _from_genes(contigs: Contigs, markers: Markers, threads: int) -> tuple[Ints, Ints, Neighbours]:
+    """Word frequencies, traits and orthologues, by batch: all tokens would fill as much as the contigs."""
+    words, traits = np.empty((len(contigs), WORDS), np.int16), np.empty((len(contigs), len(TRAITS)), np.int64)
+
+    def describe(rows: slice) -> Ints:
+        tokens = tokenise(some := contigs.take(np.arange(rows.start, rows.stop)))
+        words[rows], traits[rows] = word_frequencies(some, tokens), sequence_traits(some, tokens)
+        return gene_keys(tokens, rows.start)
+
+    keys = stream(describe, batches(contigs.lengths, BATCH_BASES), threads)
+    pairs, shared = orthologues(keys, len(contigs), threads)
     # Markers judge the finished bins, so they must not also push contigs out of them.
     unmarked = markers.shared(*pairs.T) == 0
-    return Neighbours.of(pairs[unmarked], words[unmarked] / 2, markers.contigs, ORTHOLOGUE_WEIGHT)
+    return (
+        words,
+        traits,
+        Neighbours.of(pairs[unmarked], shared[unmarked] / 2, len(contigs), ORTHOLOGUE_WEIGHT),
+    )
 
 
 def with_learned_terms(inputs: MixtureInputs, genomes: list[Ints], threads: int) -> MixtureInputs:

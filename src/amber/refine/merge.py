@@ -17,7 +17,7 @@ from amber.refine.mixture import Mixture, Placement
 from amber.refine.reads import ReadParameters
 from amber.refine.sizes import ENOUGH_MARKERS, Sizes
 from amber.refine.terms import log_sum_exp
-from amber.sequence.binning import is_fragmentary
+from amber.sequence.binning import which_fragmentary
 
 RIVALS, LEAST_WANTED = 3, 0.05
 MAX_CONTIGS = 300
@@ -35,7 +35,7 @@ def merge_components(mixture: Mixture, placement: Placement, markers: Markers) -
     members, lengths = groups(placement.labels, mixture.components), mixture.inputs.lengths
     sizes, hits = np.array([lengths[contigs].sum() for contigs in members]), markers.hits_in(members)
     smallest_first = [part for part in np.argsort(sizes, kind="stable") if sizes[part]]
-    fragmentary = [is_fragmentary(lengths[contigs]) for contigs in members]
+    fragmentary = which_fragmentary(members, lengths)
     # These markers are single-copy only in prokaryotes.
     hits[mixture.inputs.term(Coding).domains(members, markers) == EUKARYOTE] = 0
     target = np.arange(len(members))

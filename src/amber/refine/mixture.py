@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
-from scipy.sparse import coo_array
 
 from amber.core.arrays import UNBINNED, Floats, Ints, slices
 from amber.core.parallel import gather
+from amber.refine.shortlist import highest_columns
 from amber.refine.terms import Model, Term, Weight, log_sum_exp
 
 SHORTLIST = 8  # components per contig
-PROPOSALS_PER_BATCH, MAX_BATCH = 1_000_000, 4000
+BATCH, PROPOSALS_AT_ONCE = 4000, 1_000_000
 Kind = TypeVar("Kind")
 
 
@@ -63,33 +63,39 @@ class Mixture:
 
     def place(self, contigs: Ints, home: Ints, threads: int = 0) -> Placement:
         """`home` is the component that each contig was fitted to, if any."""
-        rows = slices(len(contigs), min(MAX_BATCH, 1 + PROPOSALS_PER_BATCH // self.components))
-        parts = gather(lambda some: self._place(contigs[some], home[some]), rows, threads)
+
+        def of_batch(rows: slice) -> Placement:
+            return self.place_among(contigs[rows], self._shortlist(contigs[rows], home[rows]), home[rows])
+
+        parts = gather(of_batch, slices(len(contigs), BATCH), threads)
         return Placement(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _shortlist(self, contigs: Ints, home: Ints, weights: dict[str, Floats]) -> Ints:
+    def _weights(self, contigs: Ints) -> list[Floats]:
+        lengths = self.inputs.lengths[contigs]
+        return [self.inputs.weights[name].at(lengths) for name in self.models]
+
+    def _shortlist(self, contigs: Ints, home: Ints) -> Ints:
         if self.components <= SHORTLIST:
             return np.tile(np.arange(self.components, dtype=np.int32), (len(contigs), 1))
-        rank = np.zeros((len(contigs), self.components), np.float32)
-        for name, model in self.models.items():
-            if isinstance(rough := model.propose(contigs), coo_array):
-                rank[rough.coords] += weights[name][rough.row, 0] * rough.data
-            elif rough is not None:
-                rank += weights[name] * rough
-        housed = np.flatnonzero(home != UNBINNED)
-        rank[housed, home[housed]] = np.inf
-        return np.argpartition(rank, -SHORTLIST, axis=1)[:, -SHORTLIST:].astype(np.int32)
+        weights, found = self._weights(contigs), []
+        for rows in slices(len(contigs), 1 + PROPOSALS_AT_ONCE // self.components):
+            rank = np.zeros((len(contigs[rows]), self.components), np.float32)
+            for model, weight in zip(self.models.values(), weights, strict=True):
+                model.propose(contigs[rows], weight[rows, 0], rank)
+            housed = np.flatnonzero(home[rows] != UNBINNED)
+            rank[housed, home[rows][housed]] = np.inf
+            found.append(highest_columns(rank, SHORTLIST))
+        return np.concatenate(found)
 
-    def _place(self, contigs: Ints, home: Ints) -> Placement:
-        weights = {name: self.inputs.weights[name].at(self.inputs.lengths[contigs]) for name in self.models}
-        candidates = self._shortlist(contigs, home, weights)
+    def place_among(self, contigs: Ints, candidates: Ints, home: Ints) -> Placement:
+        """`candidates` has a row of components for each contig."""
         ranking, log_odds = np.zeros((2, *candidates.shape), np.float32)
-        for name, model in self.models.items():
+        for model, weight in zip(self.models.values(), self._weights(contigs), strict=True):
             found, no_bin, belonging = model.score(contigs, candidates, home)
             if no_bin is None:
-                ranking += weights[name] * found
+                ranking += weight * found
             else:
-                log_odds += weights[name] * (found - no_bin[:, None])
+                log_odds += weight * (found - no_bin[:, None])
             log_odds += belonging
         log_odds += ranking - log_sum_exp(ranking) - self.inputs.no_bin_prior[contigs, None]
         return Placement.of(candidates, log_odds)

@@ -130,11 +130,9 @@ class ReadParameters:
         for strain, states in enumerate(self.depth):
             pairs = slice(None) if strain == BOTH_STRAINS else np.flatnonzero(self.mixed[components])
             densities = self.term.depth.densities(contigs[pairs], components[pairs], states)[0]
-            fit = np.logaddexp.reduce(densities.T) + self.strain_prior[components[pairs], strain]
+            fit = log_sum_exp(densities)[:, 0] + self.strain_prior[components[pairs], strain]
             if self.term.decay:
-                fit += self.term.decay.log_likelihood(
-                    contigs[pairs], self.decay[strain].take(components[pairs])
-                )
+                fit += self.term.decay.log_likelihood(contigs[pairs], components[pairs], self.decay[strain])
             fits[pairs, strain] = fit
         return fits
 
@@ -162,8 +160,8 @@ class ReadParameters:
                 found[component] = shared
         return found
 
-    def propose(self, contigs: Ints) -> Floats:
-        return self.term.depth.propose(contigs, self.depth[BOTH_STRAINS])
+    def propose(self, contigs: Ints, weights: Floats, rank: Floats) -> None:
+        self.term.depth.propose(contigs, self.depth[BOTH_STRAINS], weights, rank)
 
     def score(self, contigs: Ints, candidates: Ints, home: Ints) -> Scores:
         fits = self.by_strain(np.repeat(contigs, candidates.shape[1]), candidates.ravel())

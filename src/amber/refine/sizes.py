@@ -8,7 +8,7 @@ import numpy as np
 from amber.core.arrays import Bools, Floats, Ints
 from amber.markers.quality import Markers
 from amber.refine.terms import Scores, Weight
-from amber.sequence.binning import is_fragmentary
+from amber.sequence.binning import which_fragmentary
 
 LENGTH_EDGES = 500 * 1.5 ** np.arange(1, 11)
 LENGTH_CLASSES = len(LENGTH_EDGES) + 1
@@ -38,7 +38,7 @@ class Sizes:
         bases = np.array([self.lengths[contigs].sum() for contigs in members])
         found = self.markers.assess(self.markers.hits_in(members)).completeness
         poor = found < np.minimum(ENOUGH_MARKERS, FEWEST_MARKERS_PER_BASE * bases)
-        return poor & ~np.array([is_fragmentary(self.lengths[contigs]) for contigs in members], bool)
+        return poor & ~which_fragmentary(members, self.lengths)
 
     def fit(self, members: list[Ints]) -> "Shares":
         counts = [np.bincount(length_class(self.lengths[some]), minlength=LENGTH_CLASSES) for some in members]
@@ -51,8 +51,9 @@ class Shares:
     term: Sizes
     log_counts: Floats  # length class, component
 
-    def propose(self, contigs: Ints) -> Floats:
-        return self.log_counts[length_class(self.term.lengths[contigs])]
+    def propose(self, contigs: Ints, weights: Floats, rank: Floats) -> None:
+        classes = length_class(self.term.lengths[contigs])[:, None] == np.arange(LENGTH_CLASSES)
+        rank += (classes * weights[:, None]) @ self.log_counts
 
     def score(self, contigs: Ints, candidates: Ints, home: Ints) -> Scores:
         return Scores(self.log_counts[length_class(self.term.lengths[contigs])[:, None], candidates])

@@ -7,7 +7,6 @@ one kind of evidence. Fitted to the components' members, it gives a model that s
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
-from scipy.sparse import coo_array
 
 from amber.core.arrays import Floats, Ints, Numbers, offsets_of, thinned
 
@@ -38,8 +37,8 @@ class Scores(NamedTuple):
 class Model(Protocol):
     """`home` is the component that each contig was fitted to, or UNBINNED."""
 
-    def propose(self, contigs: Ints) -> Floats | coo_array | None:
-        """Rough scores by contig and component, if the term has a quick way to them."""
+    def propose(self, contigs: Ints, weights: Floats, rank: Floats) -> None:
+        """Add rough, weighted scores to `rank` (contig, component), if the term has a quick way to them."""
 
     def score(self, contigs: Ints, candidates: Ints, home: Ints) -> Scores:
         """`candidates` has a row of components for each contig."""
@@ -96,4 +95,5 @@ def log_sum_exp(values: Floats) -> Floats:
 
 def log_density(value: Floats, variance: Floats | float, freedom: Floats | float) -> Floats:
     """Student's t, without the constant that depends on its degrees of freedom alone."""
-    return -(np.log(variance) + (freedom + 1) * np.log1p(value**2 / (freedom * variance))) / 2
+    # On most processors, NumPy's log1p takes ten times as long as its log.
+    return -(np.log(variance) + (freedom + 1) * np.log(1 + value**2 / (freedom * variance))) / 2

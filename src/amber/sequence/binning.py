@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from amber.core.arrays import Floats, Ints, Numbers
+from amber.core.arrays import Bools, Floats, Ints, Numbers
 from amber.core.storage import Stage
 from amber.sequence.contigs import n50
 
@@ -26,3 +26,7 @@ class Binning(Stage):
 def is_fragmentary(lengths: Numbers, least_n50: int = FRAGMENTARY_N50) -> bool:
     """Whether contigs are so short that they look like fragments of genomes too rare to assemble."""
     return not len(lengths) or n50(lengths) < least_n50
+
+
+def which_fragmentary(members: list[Ints], lengths: Numbers) -> Bools:
+    return np.array([is_fragmentary(lengths[contigs]) for contigs in members], bool)

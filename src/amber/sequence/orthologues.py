@@ -5,11 +5,12 @@ copies are mostly repeats within one.
 """
 
 from array import array
+from collections.abc import Iterable
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from amber.core.arrays import SCRAMBLE, Ints, batches
+from amber.core.arrays import SCRAMBLE, Ints
 from amber.core.compiled import kernel
 from amber.core.parallel import stream
 from amber.sequence.codons import RESIDUE
@@ -21,15 +22,16 @@ MIN_SHARED_WORDS = 2
 MAX_IDENTICAL = 0.5  # the share of those words whose codons are the same too
 # A key holds a word's hash, its contig, and a checksum of its codons.
 CONTIG_BITS, CODON_BITS = 25, 4
-BATCH_TOKENS = KEYS_AT_ONCE = 2_000_000
+KEYS_AT_ONCE = 2_000_000
 IDENTICAL = 1 << 32  # a pair's total holds its identical words above this, and all its words below
 
 
 @kernel
-def _keys(tokens: Tokens, first: int, stop: int) -> Ints:
-    keys, count = np.empty(tokens.counts[first:stop].sum(), np.int64), 0
-    for contig in range(first, stop):
-        stream = tokens.values[tokens.starts[contig] :][: tokens.counts[contig]]
+def gene_keys(tokens: Tokens, first: int) -> Ints:
+    """Of the sampled words of some contigs, which are numbered from `first`."""
+    keys, count = np.empty(tokens.counts.sum(), np.int64), 0
+    for row, start in enumerate(tokens.starts):
+        stream, contig = tokens.values[start : start + tokens.counts[row]], first + row
         forward = backward = run = 0
         for at, token in enumerate(stream):
             residue, run = int(RESIDUE[token & 63]), run + 1 if token < FIRST_NONCODING else 0
@@ -65,24 +67,27 @@ def _matches(keys: Ints) -> Ints:
     return np.array(found, np.int64)
 
 
-def orthologues(tokens: Tokens, threads: int = 1) -> tuple[Ints, Ints]:
-    """Pairs of contigs with diverged copies of a gene, and the number of sampled words that each shares."""
-    keys, rows = array("q"), batches(tokens.counts, BATCH_TOKENS)
+def orthologues(parts: Iterable[Ints], contigs: int, threads: int = 1) -> tuple[Ints, Ints]:
+    """Pairs of contigs with diverged copies of a gene, and the number of sampled words that each shares.
+
+    `parts` are the `gene_keys` of all the contigs.
+    """
+    keys = array("q")
     # There is one for every 24 bases, so they are held only once.
-    for part in stream(lambda some: _keys(tokens, some.start, some.stop), rows, threads):
+    for part in parts:
         keys.frombytes(part.tobytes())
     (ordered := np.frombuffer(keys, np.int64)).sort()
     # Among many relatives there are more matches than keys, so they are added up by pair as they come.
     firsts = ordered[KEYS_AT_ONCE::KEYS_AT_ONCE] & -1 << CONTIG_BITS + CODON_BITS
-    shape = len(tokens.counts), len(tokens.counts)
+    shape = contigs, contigs
 
     def counted(some: Ints) -> csr_array:
         matches = _matches(some)
         cells = np.divmod(matches >> 1, 1 << CONTIG_BITS)
         return csr_array((1 + (matches & 1) * IDENTICAL, cells), shape=shape)
 
-    parts = stream(counted, np.split(ordered, np.searchsorted(ordered, firsts)), threads, ahead=1)
-    total = sum(parts, csr_array(shape, dtype=np.int64)).tocoo()
+    counts = stream(counted, np.split(ordered, np.searchsorted(ordered, firsts)), threads, ahead=1)
+    total = sum(counts, csr_array(shape, dtype=np.int64)).tocoo()
     identical, words = np.divmod(total.data, IDENTICAL)
     kept = (words >= MIN_SHARED_WORDS) & (identical <= MAX_IDENTICAL * words)
     return np.column_stack(total.coords)[kept].astype(np.int64), words[kept]

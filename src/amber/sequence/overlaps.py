@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from amber.core.arrays import Bytes, Ints
-from amber.core.compiled import kernel
+from amber.core.arrays import SCRAMBLE, Bytes, Ints
+from amber.core.compiled import inlined, kernel
 from amber.sequence.contigs import BASE_CODE, UNKNOWN, Contigs
 
 MIN_OVERLAP, MAX_OVERLAP = 21, 255
@@ -18,7 +18,7 @@ def _inward(text: Bytes, starts: Ints, lengths: Ints, end: int, out: Bytes) -> B
     start, length = starts[end // 2], lengths[end // 2]
     size = min(len(out), length // 2)
     for at in range(size):
-        code = BASE_CODE[text[start + (length - 1 - at if end % 2 else at)]]
+        code = BASE_CODE[text[np.uint64(start + (length - 1 - at if end % 2 else at))]]
         out[at] = 3 - code if end % 2 and code != UNKNOWN else code
     return out[:size]
 
@@ -35,11 +35,22 @@ def _first_words(text: Bytes, starts: Ints, lengths: Ints) -> Ints:
     return words
 
 
+@inlined
+def _hashed(word: int, cells: int) -> tuple[np.uint64, int]:
+    """A cell of the filter, and three of its bits."""
+    mixed = (word ^ word >> MIN_OVERLAP) * SCRAMBLE
+    bits = 1 << (mixed >> 58 & 63) | 1 << (mixed >> 52 & 63) | 1 << (mixed >> 46 & 63)
+    return np.uint64(mixed >> 20 & cells - 1), bits
+
+
 @kernel
 def _overlapping_ends(text: Bytes, starts: Ints, lengths: Ints, words: Ints, ends: Ints) -> Ints:
     """`words` are the sorted first words of `ends`."""
-    seen = np.zeros(1 << 26, np.bool_)
-    seen[words & (len(seen) - 1)] = True
+    # A Bloom filter, which fits in the processor's cache and spares nearly every search.
+    seen = np.zeros(1 << int(np.log2(len(words) + 1)), np.int64)
+    for word in words:
+        cell, bits = _hashed(word, len(seen))
+        seen[cell] |= bits
     found = [(0, 0) for _ in range(0)]
     ours, theirs = np.empty((2, MAX_OVERLAP), np.uint8)
     for end in range(2 * len(starts)):
@@ -49,7 +60,8 @@ def _overlapping_ends(text: Bytes, starts: Ints, lengths: Ints, words: Ints, end
                 break
             # Two ends overlap if one starts with the reverse complement of the other's start.
             word = word >> 2 | (3 - int(bases[size - 1])) << 2 * (MIN_OVERLAP - 1)
-            if size < MIN_OVERLAP or not seen[word & (len(seen) - 1)]:
+            cell, bits = _hashed(word, len(seen))
+            if size < MIN_OVERLAP or seen[cell] & bits != bits:
                 continue
             first, last = np.searchsorted(words, word), np.searchsorted(words, word, "right")
             for other in ends[first : last if last - first <= MAX_PARTNERS else first]:

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amber.core.arrays import Bytes, Floats, Ints, batches, offsets_of
+from amber.core.arrays import Bytes, Floats, Ints, offsets_of
 from amber.core.compiled import kernel
-from amber.core.parallel import gather
 from amber.sequence.codons import CODING_SCORES, NO_CODON, REVERSE_CODON, codons_at, gc_levels
 from amber.sequence.contigs import Contigs
 
@@ -18,7 +17,6 @@ FIRST_NONCODING = 64 * 64
 LONG_GAP = 300
 GENE_COST = 6.0  # nats that a stretch must gain to count as a gene
 BETWEEN, FORWARD, BACKWARD = range(3)
-BATCH_BASES = 2_000_000
 
 
 class Tokens(NamedTuple):
@@ -75,17 +73,10 @@ def _parse_all(
         tokens.counts[contig] = _parse(codons, scores[levels[contig]], tokens.values[tokens.starts[contig] :])
 
 
-def tokenise(contigs: Contigs, threads: int = 1) -> Tokens:
-    offsets, levels = offsets_of(contigs.lengths // 3 + 1), gc_levels(contigs.gc)
+def tokenise(contigs: Contigs) -> Tokens:
+    offsets = offsets_of(contigs.lengths // 3 + 1)
     tokens = Tokens(np.empty(offsets[-1], np.uint16), offsets[:-1], np.zeros(len(contigs), np.int64))
-
-    def parse(batch: slice) -> None:
-        part = Tokens(tokens.values, tokens.starts[batch], tokens.counts[batch])
-        _parse_all(
-            contigs.text, contigs.starts[batch], contigs.lengths[batch], levels[batch], CODING_SCORES, part
-        )
-
-    gather(parse, batches(contigs.lengths, BATCH_BASES), threads)
+    _parse_all(contigs.text, contigs.starts, contigs.lengths, gc_levels(contigs.gc), CODING_SCORES, tokens)
     return tokens
 
 
@@ -103,10 +94,10 @@ def gene_layout(tokens: Tokens) -> tuple[Ints, Ints]:
 
 
 @kernel
-def codon_counts(tokens: Tokens, contigs: Ints) -> Ints:
+def codon_counts(tokens: Tokens) -> Ints:
     """Each contig's use of the 64 codons in its genes."""
-    counts = np.zeros((len(contigs), 64), np.int32)
-    for row, contig in enumerate(contigs):
-        for token in tokens.values[tokens.starts[contig] : tokens.starts[contig] + tokens.counts[contig]]:
-            counts[row, np.uint64(token & 63)] += token < FIRST_NONCODING
+    counts = np.zeros((len(tokens.starts), 64), np.int32)
+    for contig, start in enumerate(tokens.starts):
+        for token in tokens.values[start : start + tokens.counts[contig]]:
+            counts[contig, np.uint64(token & 63)] += token < FIRST_NONCODING
     return counts
