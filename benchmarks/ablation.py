@@ -16,6 +16,7 @@ from benchmarks.scoring import Truth, read_bins
 DEFAULT = Settings()
 SWITCHES = [
     *("damage_infonce", "scg_infonce", "chaos_features", "damage_features", "decay_inputs"),
+    "coarsen",
     *("pool_partitions", "scale_resolution", "split", "rescue", "regroup", "strains", "background", "drift"),
     "links",
 ]

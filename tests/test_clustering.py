@@ -46,9 +46,7 @@ def test_penalty_parts_what_the_graph_does_not():
     # Each contig of one genome shares a marker with each of the other.
     grid = np.arange(100).reshape(10, 10)
     markers, graph = markers_of([*grid, *grid.T], 100), graph_of(2, {(0, 1): 1})
-    plain, penalised = (
-        network_of(graph, markers, penalty).partitions(0.5, range(1))[0] for penalty in (0, 3)
-    )
+    plain, penalised = (network_of(graph, markers, penalty).partition(0.5, 0) for penalty in (0, 3))
     assert (blocks_of(plain), blocks_of(penalised)) == ([[0, 1]], [[0], [1]])
 
 
@@ -57,10 +55,19 @@ def test_objective_is_leidenalgs_rber(resolution):
     graph = graph_of(6, {(0, 1): 0.5, (2, 3): 0.2, (4, 5): 0.02})
     sizes = np.random.default_rng(0).integers(20_000, 30_000, 60)
     network = phases.penalised(graph, sizes, markers_of([[]] * 60, 1), 0)
-    (found,), (expected,) = (
-        network.partitions(resolution, range(1), name) for name in ("igraph", "leidenalg")
-    )
+    found, expected = (network.partition(resolution, 0, name) for name in ("igraph", "leidenalg"))
     assert blocks_of(found) == blocks_of(expected)
+
+
+def test_coarsening_finds_the_same_clusters_at_each_resolution():
+    graph = graph_of(12, {(0, 1): 0.5, (2, 3): 0.2, (4, 5): 0.02})
+    network, resolutions = network_of(graph, markers_of([[]] * 120, 1)), np.array([0.1, 0.6, 3])
+    found, expected = (
+        list(map(blocks_of, network.partitions(resolutions, 0, "igraph", coarsen)))
+        for coarsen in (True, False)
+    )
+    assert found == expected
+    assert list(map(len, found)) == [9, 10, 11]
 
 
 def test_tiers_rank_in_order():
@@ -91,7 +98,7 @@ def test_sweep_is_the_same_in_processes(monkeypatch):
     network = network_of(graph_of(3, {(0, 1): 0.5}), markers)
     monkeypatch.setattr(phases, "MIN_EDGE_VISITS_FOR_PROCESSES", 0)
     np.testing.assert_array_equal(
-        *(phases.sweep(network, markers, Settings(), threads)[0] for threads in (1, 2))
+        *(phases.sweep(network, markers, Settings(leiden_restarts=2), threads)[0] for threads in (1, 2))
     )
 
 

@@ -80,6 +80,7 @@ class Settings:
     leiden: Literal["igraph", "leidenalg"] = _setting(
         "igraph", "Clustering", "The library that optimises the RBER objective; igraph is faster."
     )
+    coarsen: bool = _setting(True, "Clustering", "Sweep over small clusters found once, not over contigs.")
     leiden_restarts: int = _setting(1, "Clustering", "Seeds per resolution.", 1, 1000)
     marker_penalty: float = _setting(
         0.0, "Clustering", "Edges are multiplied by exp(-penalty × shared markers).", 0, 100
@@ -207,6 +208,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "partgraph_ratio": 50.0,
         "scale_resolution": False,
         "leiden": "leidenalg",
+        "coarsen": False,
         "leiden_restarts": 25,
         "marker_penalty": 3.0,
         "pool_partitions": False,

@@ -27,7 +27,7 @@ RESCUE_RANGE = (75, 90)
 CONTAMINATION_COST = 2
 # Smaller clusters are too weak to judge by markers or to fit a model to.
 MIN_CLUSTER = 50_000
-# igraph holds the GIL, so the sweep needs processes, which pay off only for this much work.
+# igraph holds the GIL, so several seeds need processes, which pay off only for this much work.
 MIN_EDGE_VISITS_FOR_PROCESSES = 1_500_000
 
 
@@ -64,13 +64,13 @@ def cluster(
             found = rescue_nearly_complete(found, network, markers)
         labels[graph.anchors], confidence[graph.anchors] = found, _weight_at_home(found, network)
     return Binning(
-        contigs.digest, labels, confidence, graph.anchors[graph.edges].astype(np.int32), graph.weights
+        contigs.digest, labels, confidence, graph.anchors.astype(np.int32)[graph.edges], graph.weights
     )
 
 
 def penalised(graph: Graph, lengths: Ints, markers: Markers, penalty: float) -> Network:
     first, second = graph.edges.T
-    weights = graph.weights * np.exp(-penalty * markers.shared(first, second))
+    weights = graph.weights * np.exp(-penalty * markers.shared(first, second)) if penalty else graph.weights
     upper = csr_array((weights, (first, second)), shape=(len(lengths), len(lengths)))
     return Network(upper + upper.T, lengths)
 
@@ -92,15 +92,15 @@ def sweep(
         resolutions = RESOLUTIONS_PER_GENOME * markers.genomes
     seeds = range(settings.random_seed, settings.random_seed + settings.leiden_restarts)
     heavy = network.adjacency.nnz * len(seeds) > MIN_EDGE_VISITS_FOR_PROCESSES
-    processes = min(threads, len(resolutions)) if heavy else 1
-    at_resolution, partitions = partial(network.partitions, seeds=seeds, library=settings.leiden), []
-    with progress("Clustering", len(resolutions)) as advance:
-        for found in in_processes(at_resolution, resolutions, processes):
+    of_seed = partial(network.partitions, resolutions, library=settings.leiden, coarsen=settings.coarsen)
+    partitions = []
+    with progress("Clustering", len(seeds)) as advance:
+        for found in in_processes(of_seed, seeds, min(threads, len(seeds)) if heavy else 1):
             partitions += [without_small(partition, network.sizes, settings) for partition in found]
             advance(1)
     partitions += [without_small(each, network.sizes, settings) for each in given]
     scores = [tiered_score(markers.quality(each)) for each in partitions]
-    resolution = float(resolutions[scores.index(max(scores[: len(scores) - len(given)])) // len(seeds)])
+    resolution = float(resolutions[scores.index(max(scores[: len(scores) - len(given)])) % len(resolutions)])
     if settings.pool_partitions:
         return pool(partitions, network.sizes, markers, settings), resolution
     return partitions[scores.index(max(scores))], resolution
@@ -141,8 +141,7 @@ def split_contaminated(
             # A resolution is relative to its graph's density: keep that of the whole graph.
             density = [net.adjacency.sum() / float(net.sizes.sum()) ** 2 for net in (network, subgraph)]
             finer = SPLIT_FACTOR * resolution * density[0] / max(density[1], 1e-300)
-            seed = range(settings.random_seed, settings.random_seed + 1)
-            (found,) = subgraph.partitions(finer, seed, settings.leiden)
+            found = subgraph.partition(finer, settings.random_seed, settings.leiden)
             trial = [nodes[part] for part in groups(without_small(found, subgraph.sizes, settings))]
             after = markers.assess(markers.hits_in(trial))
             # Shattering a good genome also lowers the excess.

@@ -73,10 +73,10 @@ def consensus(runs: Ints, lengths: Ints, markers: Markers, settings: Settings) -
     shares = sizes / sizes.sum()
     weights = affinity(nodes, first, second) * shares[first] * shares[second] * stands_for
     upper = csr_array((weights, (first, second)), shape=(len(nodes), len(nodes)))
-    network, seed = Network(upper + upper.T, sizes), range(settings.random_seed, settings.random_seed + 1)
+    network = Network(upper + upper.T, sizes)
     partitions = []
     for least in AFFINITIES:
-        (found,) = network.partitions(least / (2 * weights.sum() or 1), seed)
+        found = network.partition(least / (2 * weights.sum() or 1), settings.random_seed)
         partitions.append(without_small(found[node], lengths[contigs], settings))
     labels[contigs] = pool(partitions, lengths[contigs], markers.of(contigs), settings)
     return labels
