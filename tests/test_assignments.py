@@ -116,6 +116,9 @@ def test_only_a_finished_run_may_have_no_bins(tmp_path):
             read(tmp_path / name)
     (tmp_path / "run.json").write_text("{}")
     assert [read(tmp_path / name) for name in (".", "bins", "contig_bins.tsv")] == [[]] * 3
+    (tmp_path / "contig_bins.tsv").write_text("a\tbin_1\n")
+    with pytest.raises(AmberError, match="holds no"):
+        read(tmp_path)
 
 
 def test_names_that_look_like_formulas_or_quotations_stay_text(tmp_path):

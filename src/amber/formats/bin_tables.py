@@ -85,9 +85,7 @@ def _entries(path: Path, lengths: dict[str, int]) -> Iterator[Entry]:
     folder = path if path.is_dir() else path.resolve().parent
     if path.is_dir() or path.name in ("contig_bins.tsv", "run.abin"):
         check_finished(folder.parent if folder.name == "bins" else folder)
-    may_be_empty = any(
-        (each / RECORD).exists() for each in (folder, folder.parent)[: 1 + (folder.name == "bins")]
-    )
+    may_be_empty = any(map(_found_no_bin, (folder, folder.parent)[: 1 + (folder.name == "bins")]))
     if path.is_dir():
         return _from_folder(path / "bins" if (path / "bins").is_dir() else path, lengths, may_be_empty)
     check_file(path)
@@ -96,6 +94,11 @@ def _entries(path: Path, lengths: dict[str, int]) -> Iterator[Entry]:
             return _from_run(path)
     text = read_text(path)
     return iter(_from_table(path, text, lengths) if text.strip() or not may_be_empty else ())
+
+
+def _found_no_bin(run: Path) -> bool:
+    table = run / "contig_bins.tsv"
+    return (run / RECORD).exists() and not (table.exists() and table.stat().st_size)
 
 
 def _from_folder(folder: Path, lengths: dict[str, int], may_be_empty: bool) -> Iterator[Entry]:
