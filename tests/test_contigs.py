@@ -76,3 +76,21 @@ def test_digest_follows_the_sequence(tmp_path):
 def test_n50(lengths):
     holding_half = [n for n in lengths if 2 * sum(other for other in lengths if other >= n) >= sum(lengths)]
     assert n50(np.array(lengths)) == max(holding_half)
+
+
+@given(
+    st.lists(st.integers(0, 200), min_size=1, max_size=6), st.integers(1, 90), st.sampled_from(["", "é\n"])
+)
+def test_blocks_of_any_size_read_and_write_alike(tmp_path_factory, lengths, block, preamble):
+    sequences = [random_dna(length, length) for length in (*lengths, 80)]
+    lines = [
+        line
+        for number, text in enumerate(sequences)
+        for line in (f">{number} a>é", *(text[at : at + 80] for at in range(0, len(text), 80)))
+    ]
+    path, text = tmp_path_factory.getbasetemp() / "blocks.fa", "\n".join([*lines, ""])
+    path.write_text(preamble + text)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("amber.sequence.contigs.BYTES_AT_ONCE", block)
+        Contigs.from_fasta(path).write_fasta(path)
+    assert path.read_text() == text

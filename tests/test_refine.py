@@ -173,6 +173,14 @@ def test_two_genomes_in_one_bin_are_split(refined):
     assert len(recovered(run(start, background=False, regroup=False), truth)) == 4
 
 
+def test_several_such_bins_are_split_at_once_as_each_would_be(refined, monkeypatch):
+    truth, run = refined
+    together = run(truth // 2, background=False)
+    assert len(recovered(together, truth)) == 6
+    monkeypatch.setattr("amber.refine.split.DIVISIONS_AT_ONCE", 1)
+    np.testing.assert_array_equal(run(truth // 2, background=False), together)
+
+
 def test_halves_of_a_genome_are_merged(refined, monkeypatch):
     truth, run = refined
     start = np.where(np.arange(len(truth)) % 2, truth, truth + 6)

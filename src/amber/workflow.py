@@ -128,17 +128,19 @@ def bin_assembly(
             [features, markers, device],
             partial(embed_restarts, features, markers, settings, threads),
         )
+        # From here on, each stage's memory is freed once it has served: those ahead take the most.
+        features = replace(features, inputs=features.inputs[:0].copy(), views=features.views[:0].copy())
         graph = store.one(
             "graph", Graph, embeddings, partial(consensus_graph, features, embeddings, settings, threads)
         )
-        # Only these are needed again, and the stages ahead take the most memory.
-        features, embeddings = replace(features, views=features.views[:0].copy()), embeddings[:1]
+        del embeddings[1:]
         clusters = store.one(
             "cluster",
             Binning,
             [graph, *(zlib.crc32(labels.data) for labels in given)],
             partial(cluster, kept, graph, markers, settings, threads, given),
         )
+        del graph
         binning = store.one(
             "refine",
             Binning,

@@ -66,6 +66,7 @@ def list_mapped(bams: Sequence[Path], sheet: Path | None, settings: Settings) ->
         made = Settings.of(**{name: row[name].lower() for name in PER_LIBRARY if name in row})
         files.append(Mapped(row["sample"], Path(row["bam"]), "control" in row, *made.preparations(1)[0]))
     check_distinct([each.path for each in files])
+    # A faulty file is refused now, not after the long search for markers.
     for each in files:
         Header.read(each.path)
     return files

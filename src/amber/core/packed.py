@@ -30,14 +30,14 @@ class PackedRows(Part):
 
     @classmethod
     def of(cls, table: Ints) -> Self:
-        table = narrowed(table)
+        kind = narrowed(table.max(initial=0, keepdims=True)).dtype
         blocks = [
-            deflate.deflate_compress(table[rows].tobytes(), FASTEST)
+            deflate.deflate_compress(table[rows].astype(kind).tobytes(), FASTEST)
             for rows in slices(len(table), _rows_per_block(table.shape))
         ]
         offsets = offsets_of(np.fromiter(map(len, blocks), np.int64))
         data, total = np.frombuffer(b"".join(blocks), np.uint8), table.sum(axis=0, dtype=np.int64)
-        return cls(list(table.shape), table.dtype.str, data, offsets, np.asarray(total))
+        return cls(list(table.shape), kind.str, data, offsets, np.asarray(total))
 
     @classmethod
     def sum_of(cls, tables: list["PackedRows"]) -> Self:

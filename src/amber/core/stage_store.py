@@ -1,5 +1,6 @@
 """Stage files that let a run reuse what an earlier one finished."""
 
+import ctypes
 import hashlib
 import json
 import re
@@ -26,6 +27,11 @@ STAGE_FILE = re.compile(r"\.?[a-z]+-[0-9a-f]{24}-\d+\.npz(\.\d+\.partial)?")
 @cache
 def _code_digest() -> str:
     return digest_of(PACKAGE.rglob("*.py"))
+
+
+def _release_free_memory() -> None:
+    """glibc keeps what each thread has freed, a gigabyte on a large assembly, where no other can use it."""
+    getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
 
 
 @dataclass
@@ -66,6 +72,7 @@ class StageStore:
                 for result, path in zip(results, paths, strict=True):
                     path.unlink(missing_ok=True)
                     result.save(path)
+        _release_free_memory()
         self.names |= {result: path.name for result, path in zip(results, paths, strict=True)}
         self.used |= {path.name for path in paths}
         return results

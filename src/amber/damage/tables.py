@@ -1,5 +1,6 @@
 """The damage tables."""
 
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from amber.core.arrays import UNBINNED, slices
-from amber.core.parallel import gather
+from amber.core.parallel import stream
 from amber.core.tables import append_table, write_table
 from amber.damage.contigs import Hypotheses
 from amber.damage.curve import Curve, Substitutions, background, deamination
@@ -31,6 +32,7 @@ DAMAGE_FILES = (
 ONLY_DEPTHS = "a depth table says nothing of damage; give the alignments"
 ENDS = "5p", "3p"
 CELLS_AT_ONCE, FEWEST_CONTIGS = 2000, 300  # a cell is a contig in a library
+PARTS_PER_WRITE = 20
 
 
 def write_damage(
@@ -93,7 +95,9 @@ def write_damage(
         )
 
     parts = slices(len(labels), max(FEWEST_CONTIGS, CELLS_AT_ONCE // len(libraries))) or [slice(0, 0)]
-    write_table(per_contig, pl.concat(gather(of_contigs, parts, threads)))
+    tables = stream(of_contigs, parts, threads)
+    while some := list(islice(tables, PARTS_PER_WRITE)):
+        append_table(per_contig, pl.concat(some))
     return per_bin
 
 

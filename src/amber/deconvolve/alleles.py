@@ -7,7 +7,6 @@ population has it, the ancient one, the modern one, or both. Beliefs pass betwee
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from amber.core.arrays import Bytes, Floats, Ints, Numbers, sum_by
 from amber.core.compiled import kernel
@@ -195,13 +194,16 @@ def infer_alleles(
     return Sites(sites, alleles[:, 1], probability), np.log(odds.clip(1e-200))
 
 
-def population_depths(segments: Numbers, log_odds: Floats, region: range) -> Floats:
-    """The expected number of ancient, and of modern, reads at each position. `log_odds` is per segment."""
-    first, last = (
-        (segments["site"] + step - region.start).clip(0, len(region)) for step in (0, segments["length"])
-    )
-    changes = [
-        np.bincount(first, weight, len(region) + 1) - np.bincount(last, weight, len(region) + 1)
-        for weight in (expit(log_odds), expit(-log_odds))
-    ]
-    return np.cumsum(changes, axis=1)[:, :-1]
+@kernel
+def population_depths(segments: Numbers, ancient: Floats, start: int, size: int) -> Floats:
+    """The expected number of ancient, and of modern, reads at each position of a region."""
+    depths = np.zeros((2, size + 1))
+    for row, segment in enumerate(segments):
+        first, last = max(segment.site - start, 0), min(segment.site + segment.length - start, size)
+        for population, weight in enumerate((ancient[row], 1 - ancient[row])):
+            depths[population, first] += weight
+            depths[population, last] -= weight
+    for position in range(1, size):
+        depths[0, position] += depths[0, position - 1]
+        depths[1, position] += depths[1, position - 1]
+    return depths[:, :size]

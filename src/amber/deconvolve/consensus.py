@@ -24,9 +24,9 @@ class Calls(NamedTuple):
 
 
 def call_region(region: Region, contigs: Contigs, settings: Settings, with_positions: bool) -> Calls:
-    span, sites, segments, log_odds = region
+    span, sites, segments, ancient = region
     least_depths = np.array([[settings.min_ancient_depth], [settings.min_modern_depth]]) - DEPTH_TOLERANCE
-    depths, here = population_depths(segments, log_odds, span), sites.site - span.start
+    depths, here = population_depths(segments, ancient, span.start, len(span)), sites.site - span.start
     codes = BASE_CODE[contigs.text[span.start : span.stop]]
     calls = np.tile(TEXT[codes], (2, 1))
     reference, other = calls[0, here], LETTERS[sites.other]

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from scipy.special import expit
 
 from amber.core.arrays import Floats, Ints, Numbers
 from amber.core.parallel import stream
@@ -27,7 +28,7 @@ class Region(NamedTuple):
     span: range  # in the contigs' buffer
     sites: Sites
     segments: Numbers
-    log_odds: Floats  # that each segment's molecule is ancient
+    ancient: Floats  # the chance that each segment's molecule is
 
 
 def spool_reads(
@@ -53,6 +54,13 @@ def spool_reads(
     return firsts
 
 
+def _distinct(numbers: Ints) -> tuple[Ints, Ints]:
+    """In order, and where each number is among them. A read's segments lie together, and are sorted once."""
+    firsts = np.flatnonzero(np.diff(numbers, prepend=-1))
+    distinct, place = np.unique(numbers[firsts], return_inverse=True)
+    return distinct, np.repeat(place, np.diff(firsts, append=len(numbers)))
+
+
 def infer_regions(
     spool: Spool,
     contigs: Contigs,
@@ -69,10 +77,10 @@ def infer_regions(
         first, last = contigs.contig_at(np.array([span.start, span.stop]))
         if not model.has_verdict[max(0, first) : last + 1].all():
             segments = segments.compress(model.has_verdict[contigs.contig_at(segments["site"])])
-        molecules, molecule = np.unique(segments["molecule"], return_inverse=True)
+        molecules, molecule = _distinct(segments["molecule"])
         before = spool.molecules()["odds"][molecules].clip(-200, 200)
         sites, after = infer_alleles(segments, molecule, before, span, contigs, model, settings.em_iterations)
-        return describe(Region(span, sites, segments, after[molecule])), molecules, after - before
+        return describe(Region(span, sites, segments, expit(after)[molecule])), molecules, after - before
 
     with progress("Calling alleles", len(spans)) as advance:
         for result, molecules, corrections in stream(infer, range(len(spans)), threads):

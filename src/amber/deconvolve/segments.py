@@ -151,51 +151,53 @@ def to_segments(batch: Batch, source: Source, model: ReadModel) -> tuple[Numbers
             kind, size = operation(data, cigar, index)
             # A short clip speaks of the read's age, but not of the contig.
             clip = kind == bam.SOFT_CLIP and size <= LONGEST_OWN_CLIP
-            start, run = site - size * (clip and base == 0), 0
+            start = site - size * (clip and base == 0)
             stop = min(size, read.limit - start) if clip or bam.ALIGNED >> kind & 1 else 0
-            for offset in range(max(0, -start), stop):
-                here, position = start + offset, base + offset
-                expected, found = (
-                    int(BASE_CODE[text[np.uint64(origin + here)]]),
-                    read_base(data, sequence, position),
-                )
-                found = expected if found == bam.SAME_AS_REFERENCE else found
-                if (expected | found) >= UNKNOWN:
-                    run = 0
-                    continue
-                left, right = min(to_left + position, FAR), min(to_right - position, FAR)
-                decay = decay_chance(
-                    damage,
-                    single_stranded,
-                    read.flipped,
-                    expected,
-                    min(left, REACH - 1),
-                    min(right, REACH - 1),
-                )
-                stated, quality = data[np.uint64(qualities + position)], USUAL_QUALITY
-                if found == expected:
+            offset = max(0, -start)
+            while offset < stop:
+                # Either the longest run of sound matches from here, or one other base.
+                first, last = offset, min(stop, offset + LONGEST_SEGMENT)
+                expected = found = stated = 0
+                decay = 0.0
+                while offset < last:
+                    position = base + offset
+                    expected = int(BASE_CODE[text[np.uint64(origin + start + offset)]])
+                    found, stated = (
+                        read_base(data, sequence, position),
+                        int(data[np.uint64(qualities + position)]),
+                    )
+                    found = expected if found == bam.SAME_AS_REFERENCE else found
+                    left, right = min(to_left + position, REACH - 1), min(to_right - position, REACH - 1)
+                    decay = decay_chance(damage, single_stranded, read.flipped, expected, left, right)
+                    if (found != expected) | (expected == UNKNOWN) | (stated < min_baseq):
+                        break
                     ratio *= 1 - decay
+                    offset += 1
+                left, right = min(to_left + base + first, FAR), min(to_right - base - first, FAR)
+                quality, counts = USUAL_QUALITY, not clip
+                if offset == first:
+                    offset += 1
+                    if (expected | found) >= UNKNOWN:
+                        continue
+                    counts &= stated >= min_baseq
+                    if found == expected:
+                        ratio *= 1 - decay
+                    else:
+                        rescued = is_deamination(expected, found) and min(left, right) < layout.POSITIONS
+                        quality = max(stated, RESCALED_QUALITY * rescued * model.is_rescaled[library])
+                        error = ERROR[quality]
+                        evidence[row] += np.log(
+                            base_chance(expected, found, error, decay)
+                            / base_chance(expected, found, error, 0.0)
+                        )
                 else:
-                    rescued = is_deamination(expected, found) and min(left, right) < layout.POSITIONS
-                    quality = max(stated, RESCALED_QUALITY * rescued * model.is_rescaled[library])
-                    error = ERROR[quality]
-                    evidence[row] += np.log(
-                        base_chance(expected, found, error, decay) / base_chance(expected, found, error, 0.0)
-                    )
-                if clip or stated < min_baseq:
-                    run = 0
-                elif found == expected and 0 < run < LONGEST_SEGMENT:
-                    segments[np.uint64(count - 1)].length = run = run + 1
-                else:
-                    segment, run = segments[count], int(found == expected)
-                    segment.molecule, segment.site, segment.length, segment.library = (
-                        molecules[row],
-                        origin + here,
-                        1,
-                        library,
-                    )
+                    found = MATCHES
+                if counts:
+                    segment = segments[count]
+                    segment.molecule, segment.library = molecules[row], library
+                    segment.site, segment.length = origin + start + first, offset - first
                     segment.left, segment.right, segment.flipped = left, right, read.flipped
-                    segment.base, segment.quality = MATCHES if run else found, quality
+                    segment.base, segment.quality = found, quality
                     count += 1
             site += size * (bam.ON_REFERENCE >> kind & 1)
             base += size * (bam.ON_READ >> kind & 1)

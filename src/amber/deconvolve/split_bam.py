@@ -24,12 +24,13 @@ TAG_SIZE = 7
 
 def ages_of(posterior: Floats) -> Ints:
     """Indices into AGES."""
-    return np.select([posterior > ANCIENT_ABOVE, posterior < MODERN_BELOW], [0, 1], 2)
+    return 2 - 2 * (posterior > ANCIENT_ABOVE).view(np.int8) - (posterior < MODERN_BELOW)
 
 
 def posteriors(spool: Spool, molecules: Ints | slice, has_verdict: Bools) -> tuple[Ints, Floats]:
     """Each molecule's contig, and its chance of being ancient: NaN if uncounted or undetermined."""
-    rows = spool.molecules()[molecules]
+    table = spool.molecules()
+    rows = table[molecules] if isinstance(molecules, slice) else table.take(molecules)
     known = (rows["contig"] >= 0) & has_verdict[rows["contig"]]
     return np.array(rows["contig"]), np.where(
         known, expit(rows["odds"] + rows["alleles"]), np.float32(np.nan)
@@ -69,7 +70,8 @@ def write_by_age(
         data, records, molecules = batch
         posterior = np.full(len(records), np.nan, np.float32)
         posterior[molecules >= 0] = posteriors(spool, molecules[molecules >= 0], has_verdict)[1]
-        chosen = (ages_of(posterior) == AGES.index(age) for age in paths)
+        ages = ages_of(posterior)
+        chosen = (ages == AGES.index(age) for age in paths)
         return [bgzf.compress(_tagged(data, records[rows], posterior[rows]).data) for rows in chosen]
 
     with ExitStack() as stack:

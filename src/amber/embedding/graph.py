@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array, triu
 
-from amber.core.arrays import Floats
+from amber.core.arrays import Floats, offsets_of
 from amber.core.parallel import stream
 from amber.embedding.device import choose_device
 from amber.embedding.neighbours import nearest
@@ -35,11 +35,13 @@ def consensus_graph(
 
     def neighbour_graph(embedding: Embedding) -> csr_array:
         vectors = np.hstack([embedding.vectors, *extras], dtype=np.float32)
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
+        vectors /= np.sqrt(np.vecdot(vectors, vectors))[:, None].clip(1e-9)
         similarity, neighbour = nearest(vectors, min(settings.k + 1, nodes), device)
-        node, rank = np.nonzero(neighbour >= 0)
-        weight = np.exp((similarity[node, rank] - 1) / settings.bandwidth)
-        directed = csr_array((weight, (node, neighbour[node, rank])), shape=(nodes, nodes))
+        del vectors
+        found = neighbour >= 0
+        weight = np.exp((similarity[found] - 1) / settings.bandwidth)
+        rows = offsets_of(found.sum(axis=1)).astype(np.int32)
+        directed = csr_array((weight, neighbour[found].astype(np.int32), rows), shape=(nodes, nodes))
         graph = triu(directed.maximum(directed.T), k=1, format="csr")
         graph.data[graph.data < np.percentile(graph.data, 100 - settings.partgraph_ratio)] = 0
         return graph

@@ -5,14 +5,15 @@ import math
 import faiss
 import numpy as np
 import torch
+from faiss.contrib.ivf_tools import add_preassigned, search_preassigned
 
 from amber.core.arrays import Floats, Ints
 
 MAX_EXACT_ON_CPU = 12_000
 # Beyond that, vectors are grouped into cells, and each is compared with those of the nearest cells.
-CELLS_PER_ROOT, LEAST_CELLS = 1.5, 8
+CELLS_PER_ROOT, LEAST_CELLS = 2.5, 8
 LEAST_COMPARED, COMPARED_PER_NEIGHBOUR = 1000, 10
-SIMILARITIES_AT_ONCE = 1 << 30
+QUERIES_AT_ONCE, SIMILARITIES_AT_ONCE = 10_000, 1 << 30
 BLOCK = 32
 ALIGNMENT = 8  # tensor cores need every side of a product to be a multiple of this
 
@@ -40,12 +41,14 @@ def _in_cells(vectors: Floats, k: int) -> tuple[Floats, Ints]:
         LEAST_CELLS, math.ceil(max(LEAST_COMPARED, COMPARED_PER_NEIGHBOUR * k) * cells / count)
     )
     index.train(vectors)
-    index.add(vectors)
+    closeness, near = index.quantizer.search(vectors, index.nprobe)
+    add_preassigned(index, vectors, own := near[:, 0].copy())
+    similarities, neighbours = np.empty((count, k), np.float32), np.empty((count, k), np.int32)
     # Cell by cell, so that the cache holds what the next query needs.
-    order = np.argsort(index.quantizer.assign(vectors, 1)[:, 0], kind="stable")
-    similarities, neighbours = index.search(vectors[order], k)
-    back = np.argsort(order)
-    return similarities[back], neighbours[back]
+    for rows in np.array_split(np.argsort(own, kind="stable"), 1 + count // QUERIES_AT_ONCE):
+        found = search_preassigned(index, vectors[rows], k, near[rows], closeness[rows])
+        similarities[rows], neighbours[rows] = found
+    return similarities, neighbours
 
 
 def _exact_in_torch(vectors: torch.Tensor, k: int) -> tuple[Floats, Ints]:

@@ -25,7 +25,7 @@ NEIGHBOUR_GAP = 300
 MIN_LACK = 0.2  # of a profile, for a hit to be only a part
 # Shares of the raw score that a hit needs. A chain below the first is dropped, one above the second
 # is a hit, and HMMER decides between them.
-HOPELESS, CERTAIN = 0.42, 1.15
+HOPELESS, CERTAIN = 0.5, 1.15
 # HMMER's own filters. Chains were chosen for a good stretch, so nearly all would pass the usual ones.
 FILTERS = {"F1": 1e-3, "F2": 1e-4}
 FLANK = 40  # residues around the profile's expected span that HMMER sees

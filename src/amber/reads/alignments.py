@@ -23,7 +23,7 @@ from amber.errors import AmberError
 from amber.formats import bgzf
 from amber.formats.alignment_header import Header, after_header, starts_mapped
 from amber.formats.bam import CORRUPT, find_records, read_group_hashes, text_hash
-from amber.sequence.contigs import Contigs
+from amber.sequence.contigs import BYTES_AT_ONCE, Contigs
 from amber.settings import MAX_LIBRARIES
 
 ABSENT = -1
@@ -119,7 +119,7 @@ class Alignments:
     @contextmanager
     def _as_bam(self) -> Iterator[IO[bytes]]:
         if self.format == "BAM":
-            with open(self.path, "rb") as handle:
+            with open(self.path, "rb", BYTES_AT_ONCE) as handle:
                 yield handle
             return
         with tempfile.TemporaryDirectory(prefix="amber-") as folder:

@@ -5,6 +5,7 @@ genome. Distances are measured after that drift has been learned and scaled away
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
@@ -29,6 +30,7 @@ MAX_LEFT_OUT = 100_000
 MEMBER_SPREAD, STRANGER_DISTANCE, STRANGER_SPREAD, FREEDOM = 0.17, 0.35, 0.35, 4.0
 FAR, FAR_COST = 0.7, 5.0  # hardly any member lies further, and each unit beyond costs this many nats
 MAX_TYPICAL_CONTIGS = 200
+ROUGH_AXES = 96
 BATCH = 4096
 
 
@@ -150,11 +152,19 @@ class Centres:
             np.square(self.whitened[first] - self.whitened[second]).sum() / np.exp(self.term.usual[1])
         )
 
+    @cached_property
+    def _rough(self) -> tuple[list[Floats], Floats]:
+        """Matrices whose product is -2 times the pulls, and the norms. Many centres are first flattened."""
+        if len(self.norms) <= 3 * ROUGH_AXES:
+            return [-2 * self.pulls.T], self.norms
+        axes = np.linalg.eigh(self.whitened.T @ self.whitened)[1][:, -ROUGH_AXES:]
+        flat = self.whitened @ axes
+        return [self.term.whitening @ axes, -2 * flat.T], np.square(flat).sum(axis=1)
+
     def propose(self, contigs: Ints, weights: Floats, rank: Floats) -> None:
-        products = self.term.points(contigs) @ (-2 * self.pulls.T)
-        add_log_distances(
-            rank, -weights, products, self.term.norms[contigs], self.norms, self._floors(contigs)
-        )
+        matrices, norms = self._rough
+        products = reduce(np.matmul, matrices, self.term.points(contigs))
+        add_log_distances(rank, -weights, products, self.term.norms[contigs], norms, self._floors(contigs))
 
     def distances(self, contigs: Ints, candidates: Ints, home: Ints) -> Floats:
         """Squared. A member is measured against its component as it would be without it."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from amber.core.arrays import Floats, Ints
 from amber.core.compiled import kernel, summing_kernel
-from amber.refine.shortlist import add_log_distances
+from amber.refine.shortlist import add_log_distances, quick_log
 from amber.refine.terms import ContigSubset, log_sum_exp, read_covariates, relative_length
 
 CORE, OUTLYING = 0, 1
@@ -60,21 +60,22 @@ def _log_densities(
     size = levels.shape[1]
     densities, distances = np.empty((2, len(contigs), states.centre.shape[1]), np.float32)
     offset = np.empty(size)
-    for pair, contig in enumerate(contigs):
-        component, sampling = components[pair], 1 / lengths[contig]
+    for pair in range(len(contigs)):
+        contig, component = np.uint64(contigs[pair]), np.uint64(components[pair])
+        sampling = 1 / lengths[contig]
         for state in range(densities.shape[1]):
             for library in range(size):
                 offset[library] = levels[contig, library] - states.centre[component, state, library]
-            distance, determinant = 0.0, 1.0
+            distance = logs = 0.0
             for axis in range(size):
                 along = 0.0
                 for library in range(size):
                     along += states.axes[component, state, axis, library] * offset[library]
                 variance = states.variance[component, state, axis] * scales[contig] + sampling
                 distance += along * along / variance
-                determinant *= variance
-            tail = (FREEDOM + size) * np.log(np.float32(1 + distance / FREEDOM))
-            densities[pair, state] = states.constant[component, state] - (np.log(determinant) + tail) / 2
+                logs += quick_log(variance)
+            logs += (FREEDOM + size) * quick_log(1 + distance * (1 / FREEDOM))
+            densities[pair, state] = states.constant[component, state] - logs / 2
             distances[pair, state] = distance
     return densities, distances
 

@@ -11,7 +11,7 @@ from amber.refine.shortlist import highest_columns
 from amber.refine.terms import Model, Term, Weight, log_sum_exp
 
 SHORTLIST = 8  # components per contig
-BATCH, PROPOSALS_AT_ONCE = 4000, 1_000_000
+BATCH, PROPOSALS_AT_ONCE = 4000, 250_000
 Kind = TypeVar("Kind")
 
 

@@ -30,9 +30,18 @@ def add_log_distances(
     """A squared distance is the sum of its three parts, and at least its contig's floor."""
     for row in range(len(rank)):
         weight, own, floor = weights[row], by_contig[row], floors[row]
-        for column in range(rank.shape[1]):
-            distance = products[row, column] + own + by_component[column]
-            rank[row, column] += weight * quick_log(distance if distance > floor else floor)
+        # With two indices, the compiler would use no vector instructions.
+        scores, parts = rank[row], products[row]
+        for column in range(len(scores)):
+            scores[column] += weight * quick_log(max(parts[column] + own + by_component[column], floor))
+
+
+@kernel
+def add_rows(rank: Floats, weights: Floats, table: Floats, chosen: Ints) -> None:
+    for row in range(len(rank)):
+        weight, scores, added = weights[row], rank[row], table[chosen[row]]
+        for column in range(len(scores)):
+            scores[column] += weight * added[column]
 
 
 @kernel

@@ -7,6 +7,7 @@ import numpy as np
 
 from amber.core.arrays import Bools, Floats, Ints
 from amber.markers.quality import Markers
+from amber.refine.shortlist import add_rows
 from amber.refine.terms import Scores, Weight
 from amber.sequence.binning import which_fragmentary
 
@@ -43,7 +44,9 @@ class Sizes:
     def fit(self, members: list[Ints]) -> "Shares":
         counts = [np.bincount(length_class(self.lengths[some]), minlength=LENGTH_CLASSES) for some in members]
         log_counts = np.log(_NEARNESS @ np.transpose(counts) + 0.2)
-        return Shares(self, (log_counts - MARKER_POOR_COST * self.is_marker_poor(members)).astype(np.float32))
+        return Shares(
+            self, (log_counts - MARKER_POOR_COST * self.is_marker_poor(members)).astype(np.float32, "C")
+        )
 
 
 @dataclass(frozen=True)
@@ -52,8 +55,7 @@ class Shares:
     log_counts: Floats  # length class, component
 
     def propose(self, contigs: Ints, weights: Floats, rank: Floats) -> None:
-        classes = length_class(self.term.lengths[contigs])[:, None] == np.arange(LENGTH_CLASSES)
-        rank += (classes * weights[:, None]) @ self.log_counts
+        add_rows(rank, weights, self.log_counts, length_class(self.term.lengths[contigs]))
 
     def score(self, contigs: Ints, candidates: Ints, home: Ints) -> Scores:
         return Scores(self.log_counts[length_class(self.term.lengths[contigs])[:, None], candidates])

@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 
 from amber.core.arrays import Floats, Ints, Numbers, offsets_of, thinned
+from amber.core.compiled import kernel
 
 TYPICAL_LENGTH, LONGEST_TREND = 3000, 40_000
 MAX_SUBSET = 600  # contigs of a component that its reads are fitted to
@@ -87,10 +88,25 @@ def read_covariates(gc: Floats, lengths: Numbers) -> Floats:
     return np.column_stack([gc - 0.5, 1 / lengths]).astype(np.float32)
 
 
+@kernel
+def _below_highest(table: Floats) -> tuple[Floats, Floats]:
+    """Each row's highest value, and the table less those."""
+    tops, below = np.empty(len(table), table.dtype), np.empty_like(table)
+    for row in range(len(table)):
+        top = table[row, 0]
+        for column in range(1, table.shape[1]):
+            top = max(top, table[row, column])
+        for column in range(table.shape[1]):
+            below[row, column] = table[row, column] - top
+        tops[row] = top
+    return tops, below
+
+
 def log_sum_exp(values: Floats) -> Floats:
     """Over the last axis, which is kept. Several times faster than SciPy's on narrow tables."""
-    top = values.max(axis=-1, keepdims=True)
-    return top + np.log(np.exp(values - top) @ np.ones((values.shape[-1], 1), values.dtype))
+    tops, below = _below_highest(np.ascontiguousarray(values).reshape(-1, values.shape[-1]))
+    sums = np.exp(below, out=below) @ np.ones(values.shape[-1], values.dtype)
+    return (tops + np.log(sums)).reshape(*values.shape[:-1], 1)
 
 
 def log_density(value: Floats, variance: Floats | float, freedom: Floats | float) -> Floats:

@@ -6,12 +6,13 @@ import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from amber.core.arrays import Bytes, Floats, Ints, Numbers, offsets_of, ratio
+from amber.core.arrays import Bytes, Floats, Ints, Numbers, batches, offsets_of, ratio
 from amber.core.compiled import kernel
 from amber.core.files import StrPath, check_file, repeated, unpacked
 from amber.errors import AmberError
@@ -23,7 +24,9 @@ BASE_CODE = np.full(256, UNKNOWN, np.uint8)
 BASE_CODE[LETTERS] = BASE_CODE[LETTERS | 32] = range(4)
 MAX_CONTIGS = 20_000_000
 IUPAC = b"ACGTURYSWKMBDHVNX-.*"
-LINE_WIDTH = 80
+EITHER_CASE = IUPAC + IUPAC.lower()
+LINE_WIDTH, NEWLINE, BYTES_AT_ONCE = 80, ord("\n"), 1 << 22
+SPACE = re.compile(r"\s", re.ASCII)
 FASTQ = re.compile(rb"[^>@]*@.*\n.*\n\+")
 FASTA_NAME = re.compile(r"(.+)\.(fa|fna|fas|fasta)(\.(b?gz|xz|bz2))?", re.IGNORECASE)
 
@@ -39,6 +42,25 @@ def _count_bases(text: Bytes, starts: Ints, lengths: Ints) -> Ints:
             weak += (lower == 97) | (lower == 116)
         counts[contig, 0], counts[contig, 1] = strong, weak
     return counts
+
+
+@kernel
+def _as_fasta(headers: Bytes, text: Bytes, starts: Ints, lengths: Ints) -> Bytes:
+    """`headers` has a line for each contig."""
+    out = np.empty(len(headers) + lengths.sum() + ((lengths + LINE_WIDTH - 1) // LINE_WIDTH).sum(), np.uint8)
+    size = contig = 0
+    for letter in headers:
+        out[size] = letter
+        size += 1
+        if letter == NEWLINE:
+            for line in range(0, lengths[contig], LINE_WIDTH):
+                first, width = starts[contig] + line, min(LINE_WIDTH, lengths[contig] - line)
+                for at in range(width):
+                    out[np.uint64(size + at)] = text[np.uint64(first + at)]
+                out[size + width] = NEWLINE
+                size += width + 1
+            contig += 1
+    return out
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,10 +135,12 @@ class Contigs:
             handle.writelines(self.fasta_records())
 
     def fasta_records(self) -> Iterator[bytes]:
-        for index, header in enumerate(self.headers):
-            sequence = self.sequence(index)
-            lines = [sequence[at : at + LINE_WIDTH] for at in range(0, len(sequence), LINE_WIDTH)]
-            yield b"\n".join([b">" + header.encode(), *lines, b""])
+        """Many at a time."""
+        for rows in batches(self.lengths, BYTES_AT_ONCE):
+            headers = "".join(f">{header}\n" for header in self.headers[rows]).encode()
+            yield _as_fasta(
+                np.frombuffer(headers, np.uint8), self.text, self.starts[rows], self.lengths[rows]
+            ).tobytes()
 
 
 def reverse_complement(codes: Bytes) -> Bytes:
@@ -129,26 +153,34 @@ def n50(lengths: Numbers) -> int:
     return int(descending[np.searchsorted(np.cumsum(descending), descending.sum() / 2)])
 
 
-def _read_fasta(path: Path) -> Iterator[tuple[str, bytes]]:
+def _fasta_texts(path: Path) -> Iterator[bytes]:
+    """The file, cut at each line that starts with >, which is left out."""
+    pending = bytearray()
     with unpacked(path) as handle:
-        text = handle.read()
-    if FASTQ.match(text):
+        while block := handle.read(BYTES_AT_ONCE):
+            pending += block
+            if (end := pending.rfind(b"\n>", -len(block) - 1)) >= 0:
+                yield from bytes(pending[:end]).split(b"\n>")
+                del pending[: end + 2]
+    yield bytes(pending)
+
+
+def _read_fasta(path: Path) -> Iterator[tuple[str, bytes]]:
+    texts = _fasta_texts(path)
+    if FASTQ.match(start := next(texts)):
         raise AmberError(f"{path}: this is FASTQ; contigs must be FASTA")
-    start, count = text.find(b">"), 0
-    while start >= 0:
-        following = text.find(b"\n>", start)
-        line, _, bases = text[start + 1 : following if following >= 0 else None].partition(b"\n")
-        start, count = following + (following >= 0), count + 1
+    for count, text in enumerate(chain(start.split(b">", 1)[1:], texts), 1):
+        line, _, bases = text.partition(b"\n")
         if count > MAX_CONTIGS:
             raise AmberError(f"{path}: more than {MAX_CONTIGS:,} contigs")
         if not line[:1].strip():
             raise AmberError(f"{path}: contig {count} has no name")
         try:
-            header = re.sub(r"\s", " ", line.decode().rstrip(), count=1, flags=re.ASCII)
+            header = SPACE.sub(" ", line.decode().rstrip(), count=1)
         except UnicodeDecodeError as error:
             raise AmberError(f"{path}: not FASTA: the name of contig {count} is not UTF-8 text") from error
         sequence = bases.translate(None, b" \t\r\n")
-        if stray := sequence.translate(None, IUPAC + IUPAC.lower()):
+        if stray := sequence.translate(None, EITHER_CASE):
             raise AmberError(f"{path}: {header.partition(' ')[0]} is not DNA: it has {chr(stray[0])!r}")
         yield header, sequence
 
