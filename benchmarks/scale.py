@@ -1,7 +1,7 @@
 """Time and memory of a co-assembly: `python -m benchmarks.scale FOLDER --libraries 200 --genomes 1000`.
 
-Each made-up genome has 200 contigs. Each library has 250 reads per genome, very unevenly shared. Records are
-written as arrays, since `amber simulate` would take hours for so many.
+Each made-up genome has 200 contigs. Each library has `--reads` per genome, very unevenly shared. Records
+are written as arrays, since `amber simulate` would take hours for so many.
 """
 
 import argparse
@@ -22,7 +22,7 @@ from amber.simulate.genomes import generate_genome
 from benchmarks import binners
 from benchmarks.scoring import Truth, read_bins
 
-CONTIGS_PER_GENOME, READS_PER_GENOME, SHORTEST = 200, 250, 600
+CONTIGS_PER_GENOME, SHORTEST = 200, 600
 READ_LENGTHS = range(36, 100)
 DAMAGE, ABUNDANCE_SPREAD, THREADS = 0.25 * np.exp(-0.4 * np.arange(8)), 2.0, 2
 
@@ -57,7 +57,7 @@ def records(codes: Bytes, contigs: Contigs, on: Ints, length: int, rng: np.rando
     return table.tobytes()
 
 
-def build(folder: Path, libraries: int, genomes: int) -> None:
+def build(folder: Path, libraries: int, genomes: int, reads: int) -> None:
     codes, contigs = assembly(genomes, np.random.default_rng(2))
     contigs.write_fasta(folder / "contigs.fa")
     header = Header("BAM", "", contigs.names, contigs.lengths.tolist(), []).as_bam()
@@ -66,9 +66,7 @@ def build(folder: Path, libraries: int, genomes: int) -> None:
     def write_library(number: int) -> None:
         rng = np.random.default_rng(number)
         weights = rng.lognormal(0, ABUNDANCE_SPREAD, genomes)[genome] * contigs.lengths
-        on = np.repeat(
-            np.arange(len(contigs)), rng.multinomial(READS_PER_GENOME * genomes, weights / weights.sum())
-        )
+        on = np.repeat(np.arange(len(contigs)), rng.multinomial(reads * genomes, weights / weights.sum()))
         lengths = rng.choice(READ_LENGTHS, len(on))
         # Unsorted, and in an order that shows every length early, as a real file does.
         parts = [
@@ -91,10 +89,11 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--libraries", type=int, default=200)
     parser.add_argument("--genomes", type=int, default=1000)
+    parser.add_argument("--reads", type=int, default=250)
     given = parser.parse_args()
     if not (given.folder / "truth.tsv").exists():
         given.folder.mkdir(parents=True, exist_ok=True)
-        build(given.folder, given.libraries, given.genomes)
+        build(given.folder, given.libraries, given.genomes, given.reads)
     binners.run(binners.OURS["amber"], given.folder, result := given.folder / "result", THREADS)
     print(json.loads((result / "usage.json").read_text()))
     print(Truth.read(given.folder).score(read_bins(result / "contig_bins.tsv")))

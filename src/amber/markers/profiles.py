@@ -44,6 +44,11 @@ class Profile:
         """The emission score of a hit, before HMMER charges for its entry, exit and place in the protein."""
         return max(self.cutoff, self.domain_cutoff) + 2 * math.log2(self.hmm.M) + 8
 
+    def p_value(self, bits: float) -> float:
+        """That of a Forward score."""
+        tail: Any = self.optimised.evalue_parameters
+        return min(1, math.exp(-tail.f_lambda * (bits - tail.f_tau)))
+
     def matches(
         self, proteins: Sequence[DigitalSequence[AA]], **filters: Any
     ) -> Iterator[tuple[int, int, int]]:

@@ -28,6 +28,7 @@ MIN_LACK = 0.2  # of a profile, for a hit to be only a part
 HOPELESS, CERTAIN = 0.5, 1.15
 # HMMER's own filters. Chains were chosen for a good stretch, so nearly all would pass the usual ones.
 FILTERS = {"F1": 1e-3, "F2": 1e-4}
+NEAR_CUTOFF = 0.95  # a protein that scores less is spared the costly search for its domains
 FLANK = 40  # residues around the profile's expected span that HMMER sees
 
 # The columns of a table of hits.
@@ -152,7 +153,10 @@ def _search_frames(profiles: list[Profile], index: prefilter.SeedIndex, contigs:
             for chain in doubtful
         ]
         if proteins:
-            is_hit[[chain for chain, _, _ in profile.matches(proteins, **FILTERS)]] = True
+            matches = profile.matches(
+                proteins, **FILTERS, F3=profile.p_value(NEAR_CUTOFF * profile.cutoff - 2)
+            )
+            is_hit[[chain for chain, _, _ in matches]] = True
 
     contig = frames.contig[frame]
     span = frames.start[frame] + 3 * (np.stack([start, stop]) - frame_start)
