@@ -94,7 +94,7 @@ def main() -> None:
         stages: dict[str, tuple[Callable[[], object], ...]] = {
             "training": (partial(embed, *inputs), partial(plain_training, *inputs)),
             "neighbours": (
-                partial(nearest, vectors, k, GPU),
+                partial(nearest, vectors, k, GPU.type),
                 partial(plain_neighbours, torch.from_numpy(vectors), k),
             ),
         }

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from amber.core.adamw import AdamW
-from amber.embedding import neighbours
+from amber.embedding import gpu_neighbours, neighbours
 from amber.embedding.graph import consensus_graph
 from amber.embedding.loss import info_nce_gradient, pair_weights
 from amber.embedding.network import Encoder
@@ -64,7 +64,7 @@ def test_gradient_follows_the_formula(seed, contigs, temperature):
 @pytest.mark.parametrize("count", [3, 17, 700])
 def test_the_gpus_exact_search_on_the_cpu(count):
     vectors, k = unit(count, 6, 0), min(count, 10)
-    _, found = neighbours._exact_in_torch(torch.from_numpy(vectors), k)
+    _, found = gpu_neighbours._exact_in_torch(torch.from_numpy(vectors), k)
     np.testing.assert_array_equal(found, np.argsort(-vectors @ vectors.T)[:, :k])
 
 
@@ -114,7 +114,7 @@ def test_training_finds_the_genomes_and_repeats_exactly(device):
 def test_neighbours(device, most_exact, monkeypatch):
     monkeypatch.setattr(neighbours, "MAX_EXACT_ON_CPU", most_exact)
     vectors = unit(1500, 8, 0)
-    similarity, found = neighbours.nearest(vectors, 10, torch.device(device))
+    similarity, found = neighbours.nearest(vectors, 10, device)
     assert (found == np.argsort(-vectors @ vectors.T)[:, :10]).mean() > 0.97
     np.testing.assert_allclose(similarity, np.einsum("rd,rkd->rk", vectors, vectors[found]), atol=1e-5)
 

@@ -5,7 +5,6 @@ from scipy.sparse import csr_array, triu
 
 from amber.core.arrays import Floats, offsets_of
 from amber.core.parallel import stream
-from amber.embedding.device import choose_device
 from amber.embedding.neighbours import nearest
 from amber.embedding.results import Embedding, Graph
 from amber.features.table import Features
@@ -27,7 +26,7 @@ def consensus_graph(
     Returns:
         Edges of shape (edges, 2) between anchors, and their weights from 0 to 1.
     """
-    nodes, device = len(features.anchors), choose_device(settings)
+    nodes, device = len(features.anchors), _device(embeddings, settings)
     if nodes < 2:
         return Graph(features.digest, features.anchors, np.empty((0, 2), np.int32), np.empty(0, np.float32))
     extras = [_scaled(features.damage, DAMAGE_NORM)] if settings.damage_features else []
@@ -48,13 +47,22 @@ def consensus_graph(
 
     ordered = sorted(embeddings, key=lambda embedding: embedding.restart)
     total = sum(
-        stream(neighbour_graph, ordered, threads if device.type == "cpu" else 1), csr_array((nodes, nodes))
+        stream(neighbour_graph, ordered, threads if device == "cpu" else 1), csr_array((nodes, nodes))
     )
     total.eliminate_zeros()
     total.sort_indices()
     mean = total.tocoo()
     edges = np.column_stack([mean.row, mean.col]).astype(np.int32)
     return Graph(features.digest, features.anchors, edges, (mean.data / len(embeddings)).astype(np.float32))
+
+
+def _device(embeddings: list[Embedding], settings: Settings) -> str:
+    """Where the encoders found no GPU, loading PyTorch to look again would take longer than most graphs."""
+    if settings.device != "cuda" and all(embedding.device == "cpu" for embedding in embeddings):
+        return "cpu"
+    from amber.embedding.device import choose_device
+
+    return choose_device(settings).type
 
 
 def _scaled(block: Floats, norm: float) -> Floats:
