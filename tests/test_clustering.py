@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from itertools import combinations, product
 
 import numpy as np
@@ -68,6 +69,13 @@ def test_coarsening_finds_the_same_clusters_at_each_resolution():
     )
     assert found == expected
     assert list(map(len, found)) == [9, 10, 11]
+
+
+def test_splitting_leaves_a_contig_that_has_no_edge_within_its_bin():
+    markers, graph = markers_of([[0, 0], *[[]] * 9], 1), graph_of(1)
+    network = network_of(replace(graph, weights=graph.weights.astype(np.float32)), markers)
+    labels = np.array([0] + [1] * 9)
+    assert phases.split_contaminated(labels, network, markers, 1, Settings()).tolist() == labels.tolist()
 
 
 def test_tiers_rank_in_order():

@@ -1,7 +1,8 @@
 """Leiden on a weighted graph whose nodes have sizes."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import igraph
 import numpy as np
@@ -26,6 +27,7 @@ class Network:
         member = csr_array((np.ones(len(labels), np.float32), (np.arange(len(labels)), labels)))
         return Network(member.T @ (self.adjacency @ member), np.bincount(labels, self.sizes).astype(np.int64))
 
+    @cached_property
     def _graph(self) -> tuple[igraph.Graph, Floats]:
         edges = triu(self.adjacency, format="coo").astype(np.float64)
         edges.data[edges.row == edges.col] /= 2
@@ -37,13 +39,14 @@ class Network:
     ) -> Ints:
         """By the RBER objective, as `Settings.leiden` optimises it."""
         optimise = _by_igraph if library == "igraph" else _by_leidenalg
-        return np.array(optimise(*self._graph(), self.sizes, resolution, seed, iterations), np.int32)
+        return np.array(optimise(*self._graph, self.sizes, resolution, seed, iterations), np.int32)
 
     def partitions(self, resolutions: Floats, seed: int, library: str, coarsen: bool) -> list[Ints]:
         """To `coarsen` is to find much finer clusters first, and from then on to move those as wholes."""
         if not coarsen or len(resolutions) == 1:
             return [self.partition(resolution, seed, library) for resolution in resolutions]
-        fine = self.partition(FINER * resolutions.max(), seed, library, iterations=1)
+        # On a copy, so that igraph's large graph is freed at once.
+        fine = replace(self).partition(FINER * resolutions.max(), seed, library, iterations=1)
         return [each[fine] for each in self.merged(fine).partitions(resolutions, seed, library, False)]
 
 

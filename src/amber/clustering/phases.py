@@ -139,7 +139,9 @@ def split_contaminated(
         if quality.excess[label]:
             subgraph = network.induced(nodes)
             # A resolution is relative to its graph's density: keep that of the whole graph.
-            density = [net.adjacency.sum() / float(net.sizes.sum()) ** 2 for net in (network, subgraph)]
+            density = [
+                float(net.adjacency.sum()) / float(net.sizes.sum()) ** 2 for net in (network, subgraph)
+            ]
             finer = SPLIT_FACTOR * resolution * density[0] / max(density[1], 1e-300)
             found = subgraph.partition(finer, settings.random_seed, settings.leiden)
             trial = [nodes[part] for part in groups(without_small(found, subgraph.sizes, settings))]

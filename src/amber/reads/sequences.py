@@ -15,9 +15,9 @@ from amber.errors import AmberError
 from amber.formats import bam
 from amber.reads.alignments import Alignments
 from amber.reads.molecules import insert_size
-from amber.sequence.contigs import EITHER_CASE, UNKNOWN, Contigs
+from amber.sequence.contigs import EITHER_CASE, NEWLINE, UNKNOWN, Contigs
 
-NEWLINE, FASTA_MARK, FASTQ_MARK, PLUS, SPACE, GAP = b"\n>@+ N"
+FASTA_MARK, FASTQ_MARK, PLUS, SPACE, GAP = b">@+ N"
 LETTER_OF_CODE = np.frombuffer(b"ACGTN=", np.uint8)
 IS_DNA = np.isin(np.arange(256), list(EITHER_CASE))
 ALIGNMENT_STARTS = b"BAM\1", b"CRAM", b"@HD\t", b"@SQ\t", b"@RG\t", b"@PG\t", b"@CO\t"

@@ -51,7 +51,7 @@ def mixture_inputs(
         partial(ReadTerm.of, contigs, libraries, settings),
         partial(_links, contigs, libraries, assembly_links) if settings.links else dict,
     ) as found:
-        words, traits, rivals = _from_genes(contigs, markers, threads)
+        words, traits, rivals = _from_genes(contigs, markers, settings, threads)
     reads, links = found
     terms: dict[str, Term] = {
         "reads": reads,
@@ -61,8 +61,7 @@ def mixture_inputs(
     }
     votes = VOTES_PER_EDGE * clusters.closeness
     neighbours = {"embedding": Neighbours.of(clusters.neighbours, votes, len(contigs), EMBEDDING_WEIGHT)}
-    if settings.links:
-        neighbours |= links | {"orthologues": rivals}
+    neighbours |= links | {"orthologues": rivals}
     terms |= {name: term for name, term in neighbours.items() if term.adjacency.nnz}
     prior = np.full(len(contigs), logit(USUAL_NO_BIN_SHARE), np.float32)
     return MixtureInputs(terms, {name: term.weight for name, term in terms.items()}, lengths, prior)
@@ -82,14 +81,16 @@ def _links(contigs: Contigs, libraries: Libraries, assembly_links: Ints | None) 
     return links | {"mates": replace(paired, adjacency=paired.adjacency.minimum(1))}
 
 
-def _from_genes(contigs: Contigs, markers: Markers, threads: int) -> tuple[Ints, Ints, Neighbours]:
+def _from_genes(
+    contigs: Contigs, markers: Markers, settings: Settings, threads: int
+) -> tuple[Ints, Ints, Neighbours]:
     """Word frequencies, traits and orthologues, by batch: all tokens would fill as much as the contigs."""
     words, traits = np.empty((len(contigs), WORDS), np.int16), np.empty((len(contigs), len(TRAITS)), np.int64)
 
     def describe(rows: slice) -> Ints:
         tokens = tokenise(some := contigs.take(np.arange(rows.start, rows.stop)))
         words[rows], traits[rows] = word_frequencies(some, tokens), sequence_traits(some, tokens)
-        return gene_keys(tokens, rows.start)
+        return gene_keys(tokens, rows.start) if settings.links else np.empty(0, np.int64)
 
     keys = stream(describe, batches(contigs.lengths, BATCH_BASES), threads)
     pairs, shared = orthologues(keys, len(contigs), threads)

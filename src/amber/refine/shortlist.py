@@ -12,7 +12,7 @@ ONE, THIRD, FIFTH, LOG_2 = np.array([1, 1 / 3, 1 / 5, np.log(2)], np.float32)
 
 @inlined
 def quick_log(value: float) -> float:
-    """Right to 0.00002. Unlike the C library's, it lets a loop use vector instructions."""
+    """Of a positive, finite value, within 0.00002. Unlike the C library's, it suits vector instructions."""
     bits = np.float32(value).view(np.int32)
     exponent = np.int32(bits - ROOT_HALF_BITS) >> 23
     near_one = np.int32(bits - (exponent << 23)).view(np.float32)

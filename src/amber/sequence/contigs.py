@@ -45,21 +45,20 @@ def _count_bases(text: Bytes, starts: Ints, lengths: Ints) -> Ints:
 
 
 @kernel
-def _as_fasta(headers: Bytes, text: Bytes, starts: Ints, lengths: Ints) -> Bytes:
-    """`headers` has a line for each contig."""
+def _as_fasta(headers: Bytes, offsets: Ints, text: Bytes, starts: Ints, lengths: Ints) -> Bytes:
+    """`offsets` divide `headers` into each contig's first line."""
     out = np.empty(len(headers) + lengths.sum() + ((lengths + LINE_WIDTH - 1) // LINE_WIDTH).sum(), np.uint8)
-    size = contig = 0
-    for letter in headers:
-        out[size] = letter
-        size += 1
-        if letter == NEWLINE:
-            for line in range(0, lengths[contig], LINE_WIDTH):
-                first, width = starts[contig] + line, min(LINE_WIDTH, lengths[contig] - line)
-                for at in range(width):
-                    out[np.uint64(size + at)] = text[np.uint64(first + at)]
-                out[size + width] = NEWLINE
-                size += width + 1
-            contig += 1
+    size = 0
+    for contig, length in enumerate(lengths):
+        for letter in headers[offsets[contig] : offsets[contig + 1]]:
+            out[size] = letter
+            size += 1
+        for line in range(0, length, LINE_WIDTH):
+            first, width = starts[contig] + line, min(LINE_WIDTH, length - line)
+            for at in range(width):
+                out[np.uint64(size + at)] = text[np.uint64(first + at)]
+            out[size + width] = NEWLINE
+            size += width + 1
     return out
 
 
@@ -137,10 +136,9 @@ class Contigs:
     def fasta_records(self) -> Iterator[bytes]:
         """Many at a time."""
         for rows in batches(self.lengths, BYTES_AT_ONCE):
-            headers = "".join(f">{header}\n" for header in self.headers[rows]).encode()
-            yield _as_fasta(
-                np.frombuffer(headers, np.uint8), self.text, self.starts[rows], self.lengths[rows]
-            ).tobytes()
+            lines = [f">{header}\n".encode() for header in self.headers[rows]]
+            headers = np.frombuffer(b"".join(lines), np.uint8), offsets_of(np.fromiter(map(len, lines), int))
+            yield _as_fasta(*headers, self.text, self.starts[rows], self.lengths[rows]).tobytes()
 
 
 def reverse_complement(codes: Bytes) -> Bytes:
