@@ -147,6 +147,7 @@ def bin_assembly(
             [clusters, fingerprint(assembly_graph)],
             partial(refine, kept, pools, markers, clusters, settings, threads, links),
         )
+        del clusters
         found = markers, features, embeddings[0], binning
         results = Results.of_stages(assembly, libraries, *found, settings, pools)
         summary = finish_run(results, staging, record, title_of(output), threads)

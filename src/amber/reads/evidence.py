@@ -72,7 +72,9 @@ class ReadEvidence(Stage):
         counts.totals[:, layout.COVERED] = np.add.reduceat(
             covered, first_cells(contigs.lengths, 64)[:-1], dtype=int
         )
-        tables = gather(PackedRows.of, (getattr(counts, name) for name in TABLES), threads)
+        unpacked = [getattr(counts, name) for name in TABLES]
+        del counts, covered
+        tables = gather(PackedRows.of, unpacked, threads)
         packed: dict[str, Any] = dict(zip(TABLES, tables, strict=True))
         about = contigs.digest, alignments.name, contigs.lengths, cycles
         return cls(*about, **packed, mates=mates, number_in_file=alignments.number_in_file)

@@ -5,11 +5,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from amber.core.arrays import Bools, Floats, Ints, narrowed
+from amber.core.arrays import Bools, Floats, Ints, narrowed, slices
+from amber.core.packed import PackedRows
 from amber.damage.populations import fit_populations, pooled_ancient
 from amber.reads import layout
 from amber.reads.evidence import ReadEvidence
-from amber.refine.decay import DAMAGE, LENGTH, DecayLevels, log_length_moments
+from amber.refine.decay import BATCH, DAMAGE, LENGTH, DecayLevels, log_length_moments
 from amber.refine.terms import ContigSubset
 
 MIN_STRAIN_SHARE = 0.03  # of the molecules
@@ -34,9 +35,12 @@ class Strains:
 
     @classmethod
     def of(cls, libraries: list[ReadEvidence], damaged: Bools) -> Self:
+        def ends(table: PackedRows) -> Ints:
+            near = (table[rows][:, :, : layout.TERMINAL_POSITIONS] for rows in slices(len(table), BATCH))
+            return np.concatenate([narrowed(part.sum(axis=2, keepdims=True)) for part in near])
+
         classes = [each.classes[:][..., : layout.FIVE_ENDS].copy() for each in libraries]
-        near = (each.substitution_counts[:][:, :, : layout.TERMINAL_POSITIONS] for each in libraries)
-        return cls(classes, [narrowed(table.sum(axis=2, keepdims=True)) for table in near], damaged)
+        return cls(classes, [ends(each.substitution_counts) for each in libraries], damaged)
 
     def fit(self, subset: ContigSubset, both: DecayLevels) -> tuple[list[Strain], Bools]:
         """The ancient and the modern strain, and which components have both."""

@@ -22,7 +22,7 @@ MIN_SHARED_WORDS = 2
 MAX_IDENTICAL = 0.5  # the share of those words whose codons are the same too
 # A key holds a word's hash, its contig, and a checksum of its codons.
 CONTIG_BITS, CODON_BITS = 25, 4
-KEYS_AT_ONCE = 2_000_000
+KEYS_AT_ONCE = 1_000_000
 IDENTICAL = 1 << 32  # a pair's total holds its identical words above this, and all its words below
 
 
@@ -72,6 +72,15 @@ def orthologues(parts: Iterable[Ints], contigs: int, threads: int = 1) -> tuple[
 
     `parts` are the `gene_keys` of all the contigs.
     """
+    total = _shared_words(parts, contigs, threads)
+    words = total.data % IDENTICAL
+    total.data = words * ((words >= MIN_SHARED_WORDS) & (total.data // IDENTICAL <= MAX_IDENTICAL * words))
+    total.eliminate_zeros()
+    kept = total.tocoo()
+    return np.column_stack(kept.coords).astype(np.int64), kept.data
+
+
+def _shared_words(parts: Iterable[Ints], contigs: int, threads: int) -> csr_array:
     keys = array("q")
     # There is one for every 24 bases, so they are held only once.
     for part in parts:
@@ -83,11 +92,8 @@ def orthologues(parts: Iterable[Ints], contigs: int, threads: int = 1) -> tuple[
 
     def counted(some: Ints) -> csr_array:
         matches = _matches(some)
-        cells = np.divmod(matches >> 1, 1 << CONTIG_BITS)
+        cells = tuple(each.astype(np.int32) for each in np.divmod(matches >> 1, 1 << CONTIG_BITS))
         return csr_array((1 + (matches & 1) * IDENTICAL, cells), shape=shape)
 
     counts = stream(counted, np.split(ordered, np.searchsorted(ordered, firsts)), threads, ahead=1)
-    total = sum(counts, csr_array(shape, dtype=np.int64)).tocoo()
-    identical, words = np.divmod(total.data, IDENTICAL)
-    kept = (words >= MIN_SHARED_WORDS) & (identical <= MAX_IDENTICAL * words)
-    return np.column_stack(total.coords)[kept].astype(np.int64), words[kept]
+    return sum(counts, csr_array(shape, dtype=np.int64))
