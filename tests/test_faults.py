@@ -88,6 +88,7 @@ def test_a_dead_worker_ends_the_run_and_keeps_its_stages(pair, tmp_path, monkeyp
 
     monkeypatch.setattr(phases, "Network", Doomed)
     monkeypatch.setattr(phases, "MIN_EDGE_VISITS_FOR_PROCESSES", 0)
+    settings = Settings(epochs=20, leiden_restarts=2)
     with pytest.raises(ChildProcessError, match="a worker process died"):
-        bin_assembly(pair / "contigs.fa", [pair / "lib1.bam"], tmp_path, Settings(epochs=20), threads=2)
+        bin_assembly(pair / "contigs.fa", [pair / "lib1.bam"], tmp_path, settings, threads=2)
     assert (results(tmp_path), len(list(tmp_path.glob(".amber/stages/graph-*")))) == ({}, 1)
